@@ -1,0 +1,1 @@
+target_sources(treadle-model-objects PRIVATE json.c)

@@ -1,0 +1,6 @@
+add_subdirectory(kernels)
+if(TREADLE_RUNNER)
+  add_subdirectory(text)
+  add_subdirectory(runner)
+  add_subdirectory(cli)
+endif()
