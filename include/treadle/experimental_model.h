@@ -1,0 +1,30 @@
+// Models with random weights, for benchmarks that need no download. Part of libtreadle-model.
+//
+//     trd_embedder *embedder;
+//     trd_embedder_open_random(device, NULL, "{\"model_type\": \"qwen3\", ...}", 1, &embedder,
+//                              &error);
+//     trd_input input = trd_input_ids(ids, 32);
+//     trd_embed(embedder, NULL, &input, 1, vector, &error);
+//
+// UNSTABLE: unlike the other headers, anything here may change or go in any release.
+#ifndef TREADLE_EXPERIMENTAL_MODEL_H
+#define TREADLE_EXPERIMENTAL_MODEL_H
+
+#include "treadle/embedder.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Opens the model that `config`, the text of a config.json, describes. Its weights are drawn from
+// `seed`, in the config's "dtype" or "torch_dtype" (default "float32"). It has no tokenizer, so it
+// takes no text. A decoder pools the last token, an encoder takes the mean, and both normalise.
+// `desc` may be NULL, and its path is not used.
+TRD_API trd_status trd_embedder_open_random(trd_device *device, const trd_embedder_desc *desc,
+                                            const char *config, uint64_t seed,
+                                            trd_embedder **embedder, trd_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
