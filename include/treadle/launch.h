@@ -52,8 +52,7 @@ typedef struct trd_plan trd_plan;
 TRD_API trd_status trd_plan_create(trd_device *device, const trd_op *op, trd_plan **plan,
                                    trd_error *error);
 
-// Waits for the work in flight if that needs the plan. A command list that was recorded with the
-// plan must not be submitted again.
+// Work that was launched or recorded with the plan does not need it any more.
 TRD_API void trd_plan_destroy(trd_plan *plan);
 
 TRD_API uint64_t trd_plan_scratch_size(const trd_plan *plan);

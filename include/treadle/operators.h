@@ -93,8 +93,7 @@ typedef enum trd_rope_pairs {
 
 // Rotary position embedding: pair i of each head, (a, b), becomes (a cos t - b sin t,
 // a sin t + b cos t), where t = position * frequency_scale * base^(-2i / rotated). Angles are as
-// exact at any position as at 1. A plan fixes `base`, `frequency_scale` and `rotated`. Works in
-// place.
+// exact at any position as at 1. Works in place.
 typedef struct trd_rope_desc {
     trd_op op;
     trd_tensor x;         // [tokens, heads, width]
@@ -104,8 +103,8 @@ typedef struct trd_rope_desc {
     trd_tensor cos;
     trd_tensor sin;
     trd_tensor out;
-    double base;            // default 10,000
-    double frequency_scale; // default 1
+    double base;            // at least 1; default 10,000
+    double frequency_scale; // above 0 and at most 1,024; default 1
     int64_t rotated;        // how many leading entries turn; the rest are copied. Default 0: all
     trd_rope_pairs pairs;   // default TRD_ROPE_HALVES
 } trd_rope_desc;
@@ -154,7 +153,7 @@ typedef enum trd_activation {
 
 // out = activation(x W' + bias) + residual, where W is [outputs, inputs]. With vectors for `x` and
 // `out` this is the matrix-vector product W x; with a transposed view for `w`, the vector-matrix
-// product. Works in place on `residual`.
+// product. Strides are below 2^32. Works in place on `residual`.
 typedef struct trd_matmul_desc {
     trd_op op;
     trd_tensor x;               // [rows, inputs] or [inputs]

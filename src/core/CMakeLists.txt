@@ -1,1 +1,1 @@
-target_sources(treadle-objects PRIVATE status.c)
+target_sources(treadle-objects PRIVATE status.c tensor.c types.c)

@@ -1,0 +1,67 @@
+// A kernel as a driver sees it: code, a tile and some constants, run as a row of groups.
+#ifndef TRD_DRIVERS_KERNEL_H
+#define TRD_DRIVERS_KERNEL_H
+
+#include <stdalign.h>
+#include <stdbool.h>
+
+#include "drivers/caps.h"
+
+enum {
+    TRD_MAX_CONSTANTS = 12,
+    TRD_MAX_PARAMS = 288, // bytes
+};
+
+// The piece of a problem that one group owns: `m` rows by `n` columns, where 0 columns means all of
+// them. A sum is taken `k` terms at a time.
+typedef struct trd_tile {
+    uint32_t m, n, k;
+    uint32_t threads; // 0 on the CPU, where a group is one call
+    // For kernels on subgroup matrices: how many subgroups divide each of the three axes.
+    uint32_t parts_m, parts_n, parts_k;
+} trd_tile;
+
+// A compiled GPU kernel, embedded by the build.
+typedef struct trd_code {
+    const uint32_t *words;
+    size_t size; // in bytes; 0 if the build had to leave it out
+} trd_code;
+
+// What a CPU kernel is called with, once for each group.
+typedef struct trd_group {
+    const void *params;
+    const void *constants;
+    const trd_tile *tile;
+    uint32_t index;
+    void *shared; // trd_caps.shared_bytes of the thread's own, 64-byte aligned, holding anything
+} trd_group;
+
+typedef void trd_host_kernel(const trd_group *group);
+
+// All that a pipeline is compiled from. It has no padding, so two can be compared as bytes.
+typedef struct trd_kernel {
+    const trd_code *code;
+    trd_host_kernel *host;
+    trd_tile tile;
+    uint32_t expects; // the properties of the problem that the kernel may count on
+    uint32_t constants[TRD_MAX_CONSTANTS];
+} trd_kernel;
+
+typedef struct trd_pipeline {
+    trd_kernel kernel;
+    const char *name;
+    bool loaded;
+    void *handle; // the driver's
+} trd_pipeline;
+
+// One run of a pipeline over the groups from `first_group` on.
+typedef struct trd_dispatch {
+    trd_pipeline *pipeline;
+    uint32_t first_group, groups;
+    bool barrier; // all earlier dispatches must finish first
+    bool cut;     // begin a new submission here
+    uint32_t params_size;
+    alignas(8) unsigned char params[TRD_MAX_PARAMS];
+} trd_dispatch;
+
+#endif

@@ -1,0 +1,76 @@
+// What the parameter blocks are made of. This file and each operator's params.h are both C and
+// GLSL, so a block is defined once. Blocks hold only scalars and arrays of them, widest first,
+// which the two languages lay out alike.
+#ifndef TRD_KERNELS_BLOCKS_H
+#define TRD_KERNELS_BLOCKS_H
+
+// A kernel's constants are fixed when its pipeline is compiled: specialization constants in GLSL,
+// a struct in C. They follow from types and options, never from a size that a launch may lower.
+// List them as `#define X_CONSTANTS(X) X(0, first) X(1, second)`.
+#ifdef VULKAN
+#define TRD_CONSTANT(id, name) layout(constant_id = id) const uint name = 1;
+#define TRD_CONSTANTS(type, list) list(TRD_CONSTANT) const uint type = 0
+#define TRD_BLOCK(type) struct type
+#define TRD_MIRROR(name, value) const uint name = value
+#else
+#include "treadle/operators.h"
+#define TRD_CONSTANT(id, name) uint32_t name;
+#define TRD_CONSTANTS(type, list) TRD_BLOCK(type) { list(TRD_CONSTANT) }
+#define TRD_BLOCK(type) typedef struct type type; struct type // NOLINT(bugprone-macro-parentheses)
+// Gives GLSL a value from the public headers, and has C check it.
+#define TRD_MIRROR(name, value) _Static_assert((name) == (value), #name " has moved")
+#endif
+
+TRD_MIRROR(TRD_NONE, 0);
+TRD_MIRROR(TRD_F32, 1);
+TRD_MIRROR(TRD_F16, 2);
+TRD_MIRROR(TRD_BF16, 3);
+TRD_MIRROR(TRD_I32, 4);
+
+TRD_MIRROR(TRD_ACTIVATION_NONE, 0);
+TRD_MIRROR(TRD_ACTIVATION_SILU, 1);
+TRD_MIRROR(TRD_ACTIVATION_GELU, 2);
+TRD_MIRROR(TRD_ACTIVATION_GELU_TANH, 3);
+TRD_MIRROR(TRD_ACTIVATION_RELU, 4);
+
+// A property that a problem can have and a variant can expect; an operator may add its own. Every
+// row that the kernel touches is a whole number of quads: four elements side by side, aligned to
+// their joint size.
+#define TRD_QUADS 1U
+
+// Tensors of one shape, taken as `count` rows of `width` elements. A row's number is split over the
+// first `axes` entries of `shape`, the fastest first.
+#define TRD_ROW_AXES 5
+TRD_BLOCK(trd_row_space) {
+    uint32_t count, width, axes;
+    uint32_t shape[TRD_ROW_AXES];
+};
+
+// Where one of those tensors lies. Strides, and the step from one element to the next, are bytes.
+TRD_BLOCK(trd_rows) {
+    uint64_t address;
+    uint64_t step;
+    uint64_t strides[TRD_ROW_AXES];
+};
+
+// A tensor [tokens, heads, width], with strides in bytes.
+TRD_BLOCK(trd_heads) {
+    uint64_t address;
+    uint64_t token_stride, head_stride;
+};
+
+// A matrix of weights [outputs, inputs]. Outputs go in panels of `panel`, which lie side by side for
+// each input. Counted in elements, entry (o, i) is at
+//
+//     (o / panel) * stride + i * step + o % panel
+//
+// With a panel of 1 that is any strided matrix. Panels wider than 1 have `step` equal to `panel`,
+// and are filled out with zeros.
+TRD_BLOCK(trd_matrix) {
+    uint64_t address;
+    uint32_t stride, step, panel;
+    // A power of two that brings the largest entry near the top of f16's range; 0 if not known.
+    float f16_scale;
+};
+
+#endif

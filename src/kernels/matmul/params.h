@@ -1,0 +1,42 @@
+// Matrix products: result = activation(x W' + bias) * (x U') + residual, where U is optional.
+// There is a group for each tile of `tile.m` rows of x by `tile.n` rows of W, in an order of the
+// kernel's choosing. With U, a group owns `tile.n / 2` rows of each, so that it does the same work.
+#ifndef TRD_KERNELS_MATMUL_PARAMS_H
+#define TRD_KERNELS_MATMUL_PARAMS_H
+
+#include "kernels/blocks.h"
+
+// Properties of a problem. TRD_QUADS covers the rows of x and of W.
+#define TRD_W_PANELS (1U << 1)    // W is in the device's panels
+#define TRD_W_STRIDED (1U << 2)   // W has a panel of 1
+#define TRD_W_COLUMNS (1U << 3)   // and the outputs for one input lie side by side
+#define TRD_W_PADDED (1U << 4)    // or it has aligned rows, padded as below
+#define TRD_ALLOWS_F16 (1U << 5)  // x and W may be rounded to f16, once scaled into its range
+#define TRD_ALLOWS_BF16 (1U << 6) // they may be rounded to bf16
+#define TRD_ALL_F16 (1U << 7)     // x and W are f16, and the other tensors f16 or f32
+#define TRD_ALL_BF16 (1U << 8)    // the same for bf16, or x is f32 and may be rounded to it
+#define TRD_OUT_ALIGNED (1U << 9) // bias, residual and result are rows of whole, aligned 16 bytes
+
+// Kernels on matrix units read x and W in rows that are aligned to 16 bytes and padded with zeros
+// to a multiple of TRD_PADDED_INPUTS, and W has a multiple of TRD_PADDED_ROWS of them. An x in any
+// other form or type is first copied to scratch by the variant's prelude.
+#define TRD_PADDED_INPUTS 64
+#define TRD_PADDED_ROWS 16
+
+// The type of a tensor that is left out is TRD_NONE. With `scaled`, the prelude has divided each
+// row of x by its entry in `row_scales`.
+#define TRD_MATMUL_CONSTANTS(X) X(0, x_type) X(1, w_type) X(2, bias_type) X(3, residual_type) X(4, out_type) X(5, activation) X(6, gated) X(7, scaled)
+TRD_CONSTANTS(trd_matmul_constants, TRD_MATMUL_CONSTANTS);
+
+// Strides and steps are in elements.
+TRD_BLOCK(trd_matmul_params) {
+    trd_matrix w;
+    uint64_t up; // the address of U, which is laid out like W
+    uint64_t x, bias, residual, result, row_scales;
+    uint32_t x_stride, x_step, residual_stride, residual_step, result_stride, result_step;
+    uint32_t rows, outputs, inputs;
+    float up_f16_scale;
+    uint32_t out_quads; // 1 with TRD_OUT_ALIGNED
+};
+
+#endif

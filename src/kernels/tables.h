@@ -1,0 +1,16 @@
+// The variants of each operator, defined in its folder's variants.c.
+#ifndef TRD_KERNELS_TABLES_H
+#define TRD_KERNELS_TABLES_H
+
+#include "kernels/variant.h"
+
+extern const trd_variant_table *const trd_attention_tables[];
+extern const trd_variant_table *const trd_elementwise_tables[];
+extern const trd_variant_table *const trd_gather_tables[];
+extern const trd_variant_table *const trd_matmul_tables[];
+extern const trd_variant_table *const trd_norm_tables[];
+extern const trd_variant_table *const trd_pool_tables[];
+extern const trd_variant_table *const trd_rope_tables[];
+extern const trd_variant_table *const trd_softmax_tables[];
+
+#endif

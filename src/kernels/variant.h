@@ -1,0 +1,33 @@
+// A kernel variant is a table row. Planning, `treadle check` and `treadle bench` walk the same rows.
+#ifndef TRD_KERNELS_VARIANT_H
+#define TRD_KERNELS_VARIANT_H
+
+#include "common/numbers.h"
+#include "drivers/kernel.h"
+
+typedef struct trd_variant {
+    const char *name;
+    uint32_t needs;   // the back end and features that the device must have
+    uint32_t expects; // the properties that the problem must have; see the operator's params.h
+    const trd_code *code;
+    trd_host_kernel *host;
+    // A tile with `parts_m` set is given for 16x16 matrices and leaves `threads` to the device.
+    trd_tile tile;
+    // What the choice among rows goes by; only ratios within one back end matter, and the earlier
+    // row wins a tie. `speed` is multiply-adds (or elements) a nanosecond on one busy unit, and
+    // `delay` the least nanoseconds that a group takes for a step of `tile.k`.
+    float speed, delay;
+    // The bytes of shared memory that a group takes, if that could be more than a device has.
+    uint32_t (*shared_bytes)(const trd_tile *tile, const void *constants, const trd_caps *caps);
+    // A kernel that the operator may run first, to put the input in the form this one reads.
+    const struct trd_variant *prelude;
+} trd_variant;
+
+// The rows for one back end, or for one level of CPU instructions. An operator's variants are a
+// list of these tables that ends with NULL.
+typedef struct trd_variant_table {
+    const trd_variant *rows;
+    size_t count;
+} trd_variant_table;
+
+#endif
