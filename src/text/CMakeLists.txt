@@ -1,0 +1,9 @@
+pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET GLOBAL libpcre2-8)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
+target_link_libraries(treadle-model-objects PUBLIC PkgConfig::pcre2 PkgConfig::utf8proc)
+
+target_sources(treadle-model-objects PRIVATE
+  added.c bpe.c frame.c lowercase.c normal_forms.c normalizer.c pretokenizer.c regex.c
+  regex_syntax.c tables.c tokenizer.c unicode.c vocabulary.c wordpiece.c
+  json/models.c json/normalizers.c json/parts.c json/post_processors.c json/pretokenizers.c
+  json/reader.c)

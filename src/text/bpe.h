@@ -1,0 +1,43 @@
+// Byte-level BPE: a word starts as one token a byte, and neighbours are merged, always the pair of
+// lowest rank and of those the leftmost, until no pair has a merge.
+//
+// The vocabulary spells each byte as a printable character: a space, for one, is U+0120.
+#ifndef TRD_TEXT_BPE_H
+#define TRD_TEXT_BPE_H
+
+#include "text/vocabulary.h"
+
+typedef struct trd_bpe {
+    int32_t unknown;    // stands for a byte that has no token; with TRD_NO_TOKEN, it is left out
+    bool fuse_unknown;  // several such bytes in a row give one token
+    bool ignore_merges; // a word that is in the vocabulary is that token
+    const trd_vocabulary *vocabulary;
+    int32_t byte_ids[256];
+    struct trd_merge *merges; // a hash table by pair
+    int merge_bits;           // it has 2^merge_bits slots
+    uint32_t merge_count;
+    trd_bytes joined; // where trd_bpe_add_merge spells its result
+} trd_bpe;
+
+// Sets all but the first three fields, with room for `merge_count` merges and no more.
+trd_status trd_bpe_init(trd_bpe *model, const trd_vocabulary *vocabulary, size_t merge_count,
+                        trd_error *error);
+
+// Adds the merge that ranks after all those so far.
+trd_status trd_bpe_add_merge(trd_bpe *model, trd_span left, trd_span right, trd_error *error);
+
+void trd_bpe_free(trd_bpe *model);
+
+// Memory that one thread reuses from word to word. Start with a zeroed one.
+typedef struct trd_bpe_scratch {
+    TRD_ARRAY(struct trd_symbol) symbols;
+    TRD_ARRAY(uint64_t) queue;
+    trd_bytes spelling;
+} trd_bpe_scratch;
+
+// Appends the word's ids. False if memory ran out.
+bool trd_bpe_encode(const trd_bpe *model, trd_span word, trd_bpe_scratch *scratch, trd_ids *ids);
+
+void trd_bpe_scratch_free(trd_bpe_scratch *scratch);
+
+#endif
