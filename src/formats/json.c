@@ -1,23 +1,34 @@
+// Parsing JSON files.
 #include "formats/json.h"
 
-#include <errno.h>
 #include <stdio.h>
-#include <string.h>
 
-#include "common/fail.h"
+#include "formats/files.h"
 
-trd_status trd_json_load(const char *path, json_t **root, trd_error *error)
+static trd_status load(const char *path, size_t flags, json_t **root, trd_error *error)
 {
     *root = NULL;
     FILE *file = fopen(path, "rb");
     if (!file)
-        return TRD_FAIL(error, TRD_IO, "%s: %s", path, strerror(errno));
+        return trd_file_failure(path, error);
     json_error_t problem;
-    *root = json_loadf(file, JSON_ALLOW_NUL, &problem);
+    *root = json_loadf(file, JSON_ALLOW_NUL | flags, &problem);
+    trd_status status = TRD_OK;
+    if (!*root && ferror(file))
+        status = trd_file_failure(path, error);
+    else if (!*root)
+        status = TRD_FAIL(error, TRD_BAD_FILE, "%s, line %d: %s" TRD_DAMAGED, path, problem.line,
+                          problem.text);
     fclose(file);
-    if (!*root)
-        return TRD_FAIL(error, TRD_BAD_FILE,
-                        "%s, line %d: %s; the file is damaged, so download it again", path,
-                        problem.line, problem.text);
-    return TRD_OK;
+    return status;
+}
+
+trd_status trd_json_load(const char *path, json_t **root, trd_error *error)
+{
+    return load(path, 0, root, error);
+}
+
+trd_status trd_json_load_reals(const char *path, json_t **root, trd_error *error)
+{
+    return load(path, JSON_DECODE_INT_AS_REAL, root, error);
 }

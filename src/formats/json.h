@@ -9,4 +9,8 @@
 // Parses the file at `path`. Release `*root` with json_decref.
 trd_status trd_json_load(const char *path, json_t **root, trd_error *error);
 
+// The same, but every number is read as a real. Settings need this: transformers writes "no limit"
+// as an integer of 31 digits.
+trd_status trd_json_load_reals(const char *path, json_t **root, trd_error *error);
+
 #endif

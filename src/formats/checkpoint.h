@@ -1,0 +1,52 @@
+// Where a model's tensors come from. Models ask for them by the names that transformers uses, and a
+// file format is a table of methods that finds them.
+#ifndef TRD_FORMATS_CHECKPOINT_H
+#define TRD_FORMATS_CHECKPOINT_H
+
+#include "formats/config.h"
+
+// A vector [columns] if `rows` is 0, and else a matrix [rows, columns].
+typedef struct trd_extent {
+    int64_t rows;
+    int64_t columns;
+} trd_extent;
+
+// A row-major tensor in host memory, valid until its checkpoint is closed. It may be unaligned.
+typedef struct trd_stored {
+    const void *data;
+    size_t size;   // in bytes
+    trd_type type; // f32, f16 or bf16
+} trd_stored;
+
+typedef struct trd_checkpoint trd_checkpoint;
+
+typedef struct trd_checkpoint_methods {
+    bool (*has)(const trd_checkpoint *checkpoint, const char *name);
+    // A tensor that is missing, or has another shape, is an error.
+    trd_status (*read)(trd_checkpoint *checkpoint, const char *name, trd_extent extent,
+                       trd_stored *stored, trd_error *error);
+    // Optional: a hint that the tensor has been copied and need not stay in memory.
+    void (*release)(const trd_stored *stored);
+    void (*close)(trd_checkpoint *checkpoint);
+} trd_checkpoint_methods;
+
+// The first member of each format's own struct.
+struct trd_checkpoint {
+    const trd_checkpoint_methods *methods;
+};
+
+// The folder's model.safetensors, or else the shards in its model.safetensors.index.json.
+trd_status trd_checkpoint_open_safetensors(const char *folder, trd_checkpoint **checkpoint,
+                                           trd_error *error);
+
+// Seeded random tensors, under any name, for a model of these sizes.
+trd_status trd_checkpoint_open_random(const trd_config *config, uint64_t seed,
+                                      trd_checkpoint **checkpoint, trd_error *error);
+
+static inline void trd_checkpoint_close(trd_checkpoint *checkpoint)
+{
+    if (checkpoint)
+        checkpoint->methods->close(checkpoint);
+}
+
+#endif

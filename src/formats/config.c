@@ -1,0 +1,192 @@
+// Reading config.json. A field that is left out has the default that transformers gives it, except
+// for the main sizes, which are required.
+#include "formats/config.h"
+
+#include "common/numbers.h"
+#include "formats/fields.h"
+
+enum {
+    MOST_LAYERS = 1 << 12,
+    MOST_HEADS = 1 << 12,
+    MOST_WIDTH = 1 << 19,
+    MOST_ROWS = 1 << 24,   // of the token and position tables
+    MOST_HEAD_WIDTH = 256, // the attention operator's limit
+};
+
+static trd_activation read_activation(trd_fields *fields, const char *fallback)
+{
+    static const struct {
+        const char *name;
+        trd_activation activation;
+    } known[] = {
+        {"gelu", TRD_ACTIVATION_GELU},
+        {"gelu_new", TRD_ACTIVATION_GELU_TANH},
+        {"gelu_pytorch_tanh", TRD_ACTIVATION_GELU_TANH},
+        {"relu", TRD_ACTIVATION_RELU},
+        {"silu", TRD_ACTIVATION_SILU},
+        {"swish", TRD_ACTIVATION_SILU},
+    };
+    const char *name = trd_field_text(fields, "hidden_act", fallback);
+    for (size_t i = 0; i < TRD_COUNT(known); i++)
+        if (strcmp(name, known[i].name) == 0)
+            return known[i].activation;
+    trd_fields_fail(fields, TRD_UNSUPPORTED,
+                    "\"hidden_act\" is \"%s\", which Treadle lacks; choose a model with gelu, "
+                    "gelu_new, relu or silu",
+                    name);
+    return TRD_ACTIVATION_NONE;
+}
+
+// transformers 5 moved "rope_theta" and "rope_scaling" into "rope_parameters".
+static double read_rope_base(trd_fields *fields)
+{
+    static const char *const kinds[] = {"rope_parameters.rope_type", "rope_parameters.type",
+                                        "rope_scaling.rope_type", "rope_scaling.type"};
+    static const char *const shares[] = {"partial_rotary_factor",
+                                         "rope_parameters.partial_rotary_factor"};
+    for (size_t i = 0; i < TRD_COUNT(kinds); i++)
+        trd_field_only(fields, kinds[i], "default");
+    for (size_t i = 0; i < TRD_COUNT(shares); i++)
+        if (trd_field_positive(fields, shares[i], 1) != 1)
+            trd_fields_fail(fields, TRD_UNSUPPORTED,
+                            "\"%s\" is not 1; choose a model that rotates whole heads", shares[i]);
+    double base = trd_field_positive(fields, "rope_theta", 10000);
+    base = trd_field_positive(fields, "rope_parameters.rope_theta", base);
+    return trd_field_positive(fields, "rope_scaling.rope_theta", base);
+}
+
+static void refuse_windows(trd_fields *fields)
+{
+    if (trd_field_flag(fields, "use_sliding_window", false))
+        trd_fields_fail(fields, TRD_UNSUPPORTED,
+                        "\"use_sliding_window\" is true; choose a model with full attention");
+    const json_t *types = trd_field(fields, "layer_types");
+    for (size_t i = 0; i < json_array_size(types); i++) {
+        const char *type = json_string_value(json_array_get(types, i));
+        if (type && strcmp(type, "full_attention") != 0)
+            trd_fields_fail(fields, TRD_UNSUPPORTED,
+                            "\"layer_types\" has \"%s\"; choose a model with full attention", type);
+    }
+}
+
+static void read_qwen3(trd_fields *fields, trd_config *config)
+{
+    config->family = TRD_FAMILY_DECODER;
+    config->positions = trd_field_count(fields, "max_position_embeddings", MOST_ROWS, 32768);
+    config->kv_heads = trd_field_count(fields, "num_key_value_heads", MOST_HEADS, config->heads);
+    config->head_width = trd_field_count(fields, "head_dim", MOST_WIDTH, 128);
+    config->rope_base = read_rope_base(fields);
+    config->epsilon = (float)trd_field_positive(fields, "rms_norm_eps", 1e-6);
+    config->activation = read_activation(fields, "silu");
+    config->causal = trd_field_flag(fields, "is_causal", true);
+    config->attention_bias = trd_field_flag(fields, "attention_bias", false);
+    refuse_windows(fields);
+    if (config->heads % config->kv_heads != 0)
+        trd_fields_fail(fields, TRD_BAD_FILE,
+                        "\"num_attention_heads\" (%lld) is not a multiple of "
+                        "\"num_key_value_heads\" (%lld)" TRD_DAMAGED,
+                        (long long)config->heads, (long long)config->kv_heads);
+    if (config->head_width % 2 != 0)
+        trd_fields_fail(fields, TRD_BAD_FILE,
+                        "\"head_dim\" is %lld, but RoPE turns pairs" TRD_DAMAGED,
+                        (long long)config->head_width);
+}
+
+static void read_bert(trd_fields *fields, trd_config *config)
+{
+    config->family = TRD_FAMILY_ENCODER;
+    config->positions = trd_field_count(fields, "max_position_embeddings", MOST_ROWS, 512);
+    config->token_types = trd_field_count(fields, "type_vocab_size", MOST_WIDTH, 2);
+    config->kv_heads = config->heads;
+    config->head_width = config->hidden / config->heads;
+    config->epsilon = (float)trd_field_positive(fields, "layer_norm_eps", 1e-12);
+    config->activation = read_activation(fields, "gelu");
+    config->causal = trd_field_flag(fields, "is_decoder", false);
+    config->attention_bias = true;
+    trd_field_only(fields, "position_embedding_type", "absolute");
+    if (config->hidden % config->heads != 0)
+        trd_fields_fail(fields, TRD_BAD_FILE,
+                        "\"hidden_size\" (%lld) is not a multiple of \"num_attention_heads\" "
+                        "(%lld)" TRD_DAMAGED,
+                        (long long)config->hidden, (long long)config->heads);
+}
+
+typedef struct architecture {
+    const char *name;
+    void (*read)(trd_fields *fields, trd_config *config);
+} architecture;
+
+static const architecture *find_architecture(trd_fields *fields)
+{
+    static const architecture known[] = {{"qwen3", read_qwen3}, {"bert", read_bert}};
+    const char *name = trd_field_text(fields, "model_type", NULL);
+    if (!name) {
+        trd_fields_fail(fields, TRD_BAD_FILE, "\"model_type\" is missing" TRD_DAMAGED);
+        return NULL;
+    }
+    for (size_t i = 0; i < TRD_COUNT(known); i++)
+        if (strcmp(name, known[i].name) == 0)
+            return &known[i];
+    trd_fields_fail(fields, TRD_UNSUPPORTED,
+                    "\"model_type\" is \"%s\", an architecture that Treadle lacks; choose a model "
+                    "of type qwen3 or bert",
+                    name);
+    return NULL;
+}
+
+static trd_type read_declared_type(trd_fields *fields)
+{
+    const char *name = trd_field_text(fields, "dtype", trd_field_text(fields, "torch_dtype", ""));
+    if (strcmp(name, "bfloat16") == 0)
+        return TRD_BF16;
+    return strcmp(name, "float16") == 0 ? TRD_F16 : TRD_F32;
+}
+
+static bool is_causal_language_model(trd_fields *fields)
+{
+    const char *name = json_string_value(json_array_get(trd_field(fields, "architectures"), 0));
+    return name && strstr(name, "ForCausalLM");
+}
+
+static void read_config(trd_fields *fields, trd_config *config)
+{
+    const architecture *found = find_architecture(fields);
+    if (!found)
+        return;
+    config->architecture = found->name;
+    config->vocabulary = trd_field_count(fields, "vocab_size", MOST_ROWS, TRD_FIELD_REQUIRED);
+    config->layers = trd_field_count(fields, "num_hidden_layers", MOST_LAYERS, TRD_FIELD_REQUIRED);
+    config->hidden = trd_field_count(fields, "hidden_size", MOST_WIDTH, TRD_FIELD_REQUIRED);
+    config->feed_forward =
+        trd_field_count(fields, "intermediate_size", MOST_WIDTH, TRD_FIELD_REQUIRED);
+    config->heads = trd_field_count(fields, "num_attention_heads", MOST_HEADS, TRD_FIELD_REQUIRED);
+    found->read(fields, config);
+    config->declared_type = read_declared_type(fields);
+    config->predicts_next_token = config->causal && is_causal_language_model(fields);
+
+    if (config->head_width > MOST_HEAD_WIDTH)
+        trd_fields_fail(fields, TRD_UNSUPPORTED,
+                        "its attention heads are %lld wide; choose a model with at most %d",
+                        (long long)config->head_width, MOST_HEAD_WIDTH);
+    if (trd_field(fields, "quantization_config"))
+        trd_fields_fail(fields, TRD_UNSUPPORTED,
+                        "it has a \"quantization_config\"; choose the unquantized model");
+}
+
+trd_status trd_config_load(const char *folder, trd_config *config, trd_error *error)
+{
+    *config = (trd_config){0};
+    trd_fields fields;
+    trd_fields_open(&fields, folder, "config.json", TRD_FILE_REQUIRED, error);
+    read_config(&fields, config);
+    return trd_fields_close(&fields);
+}
+
+trd_status trd_config_parse(const char *text, trd_config *config, trd_error *error)
+{
+    *config = (trd_config){0};
+    trd_fields fields;
+    trd_fields_parse(&fields, "the config", text, error);
+    read_config(&fields, config);
+    return trd_fields_close(&fields);
+}

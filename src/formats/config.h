@@ -1,0 +1,51 @@
+// A model's architecture and sizes, whatever file they came from.
+#ifndef TRD_FORMATS_CONFIG_H
+#define TRD_FORMATS_CONFIG_H
+
+#include "treadle/operators.h"
+
+typedef enum trd_family {
+    TRD_FAMILY_DECODER, // norms before each block, RoPE, a gated feed-forward block
+    TRD_FAMILY_ENCODER, // norms after each block, learned positions
+} trd_family;
+
+// Every size is at least 1, and the product of any three fits 63 bits.
+typedef struct trd_config {
+    const char *architecture; // "qwen3", "bert"
+    trd_family family;
+    int64_t vocabulary;
+    int64_t positions;
+    int64_t token_types; // encoders only
+    int64_t layers;
+    int64_t hidden;
+    int64_t feed_forward;
+    int64_t heads;
+    int64_t kv_heads;
+    int64_t head_width;
+    double rope_base; // decoders only
+    float epsilon;
+    trd_activation activation;
+    bool causal;
+    bool attention_bias;
+    bool predicts_next_token; // it was saved as a causal language model
+    trd_type declared_type;   // what it says of its weights; a checkpoint's own types prevail
+} trd_config;
+
+static inline int64_t trd_query_width(const trd_config *config)
+{
+    return config->heads * config->head_width;
+}
+
+// Of a token's queries, keys and values together.
+static inline int64_t trd_qkv_width(const trd_config *config)
+{
+    return (config->heads + 2 * config->kv_heads) * config->head_width;
+}
+
+// Reads the config.json in `folder`.
+trd_status trd_config_load(const char *folder, trd_config *config, trd_error *error);
+
+// Reads the text of one.
+trd_status trd_config_parse(const char *text, trd_config *config, trd_error *error);
+
+#endif
