@@ -1,0 +1,102 @@
+// The steps of a forward pass that all families take.
+#include "models/steps.h"
+
+static trd_tensor rows_of(const trd_forward *forward, trd_area area, trd_type type, int64_t width)
+{
+    return trd_tensor_of(forward->areas[area], 0, type, 2, (int64_t[]){forward->tokens, width});
+}
+
+static trd_tensor heads_of(trd_tensor rows, int64_t head_width)
+{
+    return trd_tensor_of(rows.buffer, rows.offset, rows.type, 3,
+                         (int64_t[]){rows.shape[0], rows.shape[1] / head_width, head_width});
+}
+
+trd_steps trd_steps_of(const trd_model *model, const trd_forward *forward, trd_commands *commands,
+                       trd_error *error)
+{
+    const trd_config *config = &model->config;
+    trd_type type = model->precision;
+    trd_tensor qkv = rows_of(forward, TRD_AREA_WIDE, type, trd_qkv_width(config));
+    trd_tensor heads = heads_of(qkv, config->head_width);
+    return (trd_steps){
+        .config = config,
+        .forward = forward,
+        .commands = commands,
+        .error = error,
+        .hidden = rows_of(forward, TRD_AREA_HIDDEN, TRD_F32, config->hidden),
+        .normed = rows_of(forward, TRD_AREA_NARROW, type, config->hidden),
+        .attended = rows_of(forward, TRD_AREA_NARROW, type, trd_query_width(config)),
+        .qkv = qkv,
+        .q = trd_tensor_slice(heads, 1, 0, config->heads),
+        .k = trd_tensor_slice(heads, 1, config->heads, config->kv_heads),
+        .v = trd_tensor_slice(heads, 1, config->heads + config->kv_heads, config->kv_heads),
+        .expanded = rows_of(forward, TRD_AREA_WIDE, type, config->feed_forward),
+    };
+}
+
+void trd_step(trd_steps *steps, const trd_op *op)
+{
+    if (steps->status == TRD_OK)
+        steps->status = trd_record(steps->commands, NULL, op, steps->error);
+}
+
+void trd_step_gather(trd_steps *steps, const trd_weights *table, trd_tensor ids, trd_effect effect)
+{
+    trd_gather_desc gather;
+    trd_op_init(&gather.op, TRD_OP_GATHER, sizeof gather);
+    gather.weights = table;
+    gather.ids = ids;
+    gather.out = steps->hidden;
+    if (effect == TRD_ADD)
+        gather.residual = gather.out;
+    trd_step(steps, &gather.op);
+}
+
+trd_norm_desc trd_norm_of(const trd_steps *steps, trd_norm norm, const trd_scale *scale,
+                          trd_tensor out)
+{
+    trd_norm_desc desc;
+    trd_op_init(&desc.op, TRD_OP_NORM, sizeof desc);
+    desc.x = steps->hidden;
+    desc.weight = scale->weight;
+    desc.bias = scale->bias;
+    desc.out = out;
+    desc.norm = norm;
+    desc.epsilon = steps->config->epsilon;
+    return desc;
+}
+
+trd_matmul_desc trd_product_of(const trd_linear *linear, trd_tensor x, trd_tensor out)
+{
+    trd_matmul_desc desc;
+    trd_op_init(&desc.op, TRD_OP_MATMUL, sizeof desc);
+    desc.x = x;
+    desc.weights = linear->weights;
+    desc.bias = linear->bias;
+    desc.out = out;
+    return desc;
+}
+
+void trd_step_linear(trd_steps *steps, const trd_linear *linear, trd_tensor x, trd_tensor out,
+                     trd_effect effect)
+{
+    trd_matmul_desc product = trd_product_of(linear, x, out);
+    if (effect == TRD_ADD)
+        product.residual = out;
+    trd_step(steps, &product.op);
+}
+
+void trd_step_attend(trd_steps *steps, const trd_layer *layer)
+{
+    trd_attention_desc attention;
+    trd_op_init(&attention.op, TRD_OP_ATTENTION, sizeof attention);
+    attention.q = steps->q;
+    attention.k = steps->k;
+    attention.v = steps->v;
+    attention.out = heads_of(steps->attended, steps->config->head_width);
+    attention.q_starts = steps->forward->starts;
+    attention.causal = steps->config->causal ? TRD_CAUSAL_END : TRD_CAUSAL_NONE;
+    trd_step(steps, &attention.op);
+    trd_step_linear(steps, &layer->attention_out, steps->attended, steps->hidden, TRD_ADD);
+}
