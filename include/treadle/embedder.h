@@ -141,7 +141,7 @@ typedef trd_status trd_embed_sink(void *context, const float *vectors, size_t co
                                   size_t dimensions, trd_error *error);
 
 // Embeds any number of inputs in bounded memory, tokenizing some while the device computes others.
-// A result never waits for a later input to arrive.
+// A result waits only a few milliseconds for later inputs to fill its batch.
 //
 // If the source fails or an input is faulty, the sink first gets the vectors of all earlier inputs.
 // A callback's failure is returned with its message. After any failure, the call returns once the

@@ -1,0 +1,34 @@
+// The inside of an embedder.
+#ifndef TRD_ENGINE_EMBEDDER_H
+#define TRD_ENGINE_EMBEDDER_H
+
+#include "engine/passes.h"
+#include "treadle/embedder.h"
+#include "treadle/tokenizer.h"
+
+#define TRD_NO_TOKEN (-1)
+
+// The special tokens around each text.
+typedef struct trd_frame {
+    int64_t count;
+    int32_t last;  // or TRD_NO_TOKEN
+    bool appended; // the tokenizer leaves `last` for us to add
+} trd_frame;
+
+struct trd_embedder {
+    // Fixed once it is open, and so free for a stream's thread to read.
+    trd_embedder_info info;
+    trd_config config;
+    trd_sentence_settings settings;
+    trd_tokenizer *tokenizer; // NULL for a model with random weights
+    trd_frame frame;
+    trd_shape batch_limit;
+
+    trd_checkpoint *checkpoint;
+    trd_model *model;
+    trd_passes *passes;
+    trd_embed_report report;
+    TRD_ARRAY(float) results; // a batch's vectors, or an input's hidden states
+};
+
+#endif
