@@ -39,8 +39,23 @@ static merge *merge_of(const trd_bpe *model, int32_t left, int32_t right)
     }
 }
 
-trd_status trd_bpe_init(trd_bpe *model, const trd_vocabulary *vocabulary, size_t merge_count,
-                        trd_error *error)
+// Moves the merges to a table of 2^bits slots.
+static trd_status resize_merges(trd_bpe *model, int bits, trd_error *error)
+{
+    merge *old = model->merges, *slots = calloc((size_t)1 << bits, sizeof *slots);
+    if (!slots)
+        return TRD_NO_MEMORY(error);
+    size_t old_count = old ? (size_t)1 << model->merge_bits : 0;
+    model->merges = slots;
+    model->merge_bits = bits;
+    for (size_t i = 0; i < old_count; i++)
+        if (old[i].rank != NO_RANK)
+            *merge_of(model, old[i].left, old[i].right) = old[i];
+    free(old);
+    return TRD_OK;
+}
+
+trd_status trd_bpe_init(trd_bpe *model, const trd_vocabulary *vocabulary, trd_error *error)
 {
     model->vocabulary = vocabulary;
     for (int byte = 0; byte < 256; byte++) {
@@ -48,15 +63,16 @@ trd_status trd_bpe_init(trd_bpe *model, const trd_vocabulary *vocabulary, size_t
         trd_span token = {spelling, trd_utf8_put(spelling, character_of_byte((unsigned char)byte))};
         model->byte_ids[byte] = trd_vocabulary_find(vocabulary, token);
     }
-    model->merge_bits = 1;
-    while ((size_t)1 << model->merge_bits < 2 * merge_count)
-        model->merge_bits++;
-    model->merges = calloc((size_t)1 << model->merge_bits, sizeof(merge));
-    return model->merges ? TRD_OK : TRD_NO_MEMORY(error);
+    int bits = 1; // most vocabularies have about one merge a token
+    while ((size_t)1 << bits < 2 * vocabulary->entries.count)
+        bits++;
+    return resize_merges(model, bits, error);
 }
 
 trd_status trd_bpe_add_merge(trd_bpe *model, trd_span left, trd_span right, trd_error *error)
 {
+    if (model->merge_count >= (size_t)1 << (model->merge_bits - 1))
+        TRD_TRY(resize_merges(model, model->merge_bits + 1, error));
     model->joined.count = 0;
     if (!trd_bytes_append(&model->joined, left) || !trd_bytes_append(&model->joined, right))
         return TRD_NO_MEMORY(error);

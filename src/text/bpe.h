@@ -13,15 +13,14 @@ typedef struct trd_bpe {
     bool ignore_merges; // a word that is in the vocabulary is that token
     const trd_vocabulary *vocabulary;
     int32_t byte_ids[256];
-    struct trd_merge *merges; // a hash table by pair
+    struct trd_merge *merges; // a hash table by pair, at most half full
     int merge_bits;           // it has 2^merge_bits slots
     uint32_t merge_count;
     trd_bytes joined; // where trd_bpe_add_merge spells its result
 } trd_bpe;
 
-// Sets all but the first three fields, with room for `merge_count` merges and no more.
-trd_status trd_bpe_init(trd_bpe *model, const trd_vocabulary *vocabulary, size_t merge_count,
-                        trd_error *error);
+// Sets all but the first three fields, with no merges yet.
+trd_status trd_bpe_init(trd_bpe *model, const trd_vocabulary *vocabulary, trd_error *error);
 
 // Adds the merge that ranks after all those so far.
 trd_status trd_bpe_add_merge(trd_bpe *model, trd_span left, trd_span right, trd_error *error);

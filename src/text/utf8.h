@@ -30,6 +30,12 @@ static inline size_t trd_span_length(trd_span span)
     return (size_t)(span.end - span.start);
 }
 
+static inline bool trd_span_is(trd_span span, const char *string)
+{
+    size_t length = strlen(string);
+    return trd_span_length(span) == length && memcmp(span.start, string, length) == 0;
+}
+
 // Copies the text to `out`, and returns the end of the copy.
 static inline char *trd_span_copy(char *out, trd_span span)
 {

@@ -1,18 +1,78 @@
 // Reads "model", once the pre-tokenizer is known.
+#include "text/json/bulk.h"
 #include "text/json/parts.h"
 
-static trd_status read_vocabulary(json_t *tokens, trd_vocabulary *vocabulary, trd_error *error)
+// The JSON text of "vocab" or "merges", and room for the strings of one item.
+typedef struct list_reader {
+    trd_tokenizer *tokenizer;
+    trd_span json;
+    trd_bytes decoded[2];
+    size_t index;
+} list_reader;
+
+static trd_status read_token(list_reader *reader, trd_error *error)
 {
-    if (json_object_size(tokens) == 0)
+    trd_span token;
+    int32_t id;
+    if (!trd_bulk_take_string(&reader->json, &reader->decoded[0], &token))
+        return TRD_FAIL(error, TRD_BAD_FILE, "item %zu is not a token", reader->index);
+    if (!trd_bulk_take(&reader->json, ':') || !trd_bulk_take_id(&reader->json, &id))
+        return TRD_FAIL(error, TRD_BAD_FILE,
+                        "the id of \"%.*s\" is not an integer from 0 to 2147483647",
+                        (int)trd_span_length(token), token.start);
+    return trd_vocabulary_add(&reader->tokenizer->vocabulary, token, id, error);
+}
+
+// A merge is ["left", "right"], or in older files "left right".
+static bool take_merge(list_reader *reader, trd_span *left, trd_span *right)
+{
+    trd_span *json = &reader->json;
+    if (trd_bulk_take(json, '['))
+        return trd_bulk_take_string(json, &reader->decoded[0], left) && trd_bulk_take(json, ',') &&
+               trd_bulk_take_string(json, &reader->decoded[1], right) && trd_bulk_take(json, ']');
+    if (!trd_bulk_take_string(json, &reader->decoded[0], left))
+        return false;
+    const char *space = memchr(left->start, ' ', trd_span_length(*left));
+    if (!space)
+        return false;
+    *right = (trd_span){space + 1, left->end};
+    left->end = space;
+    return true;
+}
+
+static trd_status read_merge(list_reader *reader, trd_error *error)
+{
+    trd_span left, right;
+    if (!take_merge(reader, &left, &right))
+        return TRD_FAIL(error, TRD_BAD_FILE, "item %zu is not a pair of tokens", reader->index);
+    if (trd_span_is(left, "#version:")) // the heading of a merges.txt
+        return TRD_OK;
+    return trd_bpe_add_merge(&reader->tokenizer->bpe, left, right, error);
+}
+
+// Calls `read_item` for each item between the two `brackets`.
+static trd_status read_list(trd_tokenizer *tokenizer, trd_span json, const char brackets[2],
+                            trd_status (*read_item)(list_reader *, trd_error *), trd_error *error)
+{
+    list_reader reader = {.tokenizer = tokenizer, .json = json};
+    if (!trd_bulk_take(&reader.json, brackets[0]))
+        return TRD_FAIL(error, TRD_BAD_FILE, "expected '%c'", brackets[0]);
+    trd_status status = TRD_OK;
+    for (; status == TRD_OK && !trd_bulk_take(&reader.json, brackets[1]); reader.index++)
+        status =
+            reader.index == 0 || trd_bulk_take(&reader.json, ',')
+                ? read_item(&reader, error)
+                : TRD_FAIL(error, TRD_BAD_FILE, "expected ',' after item %zu", reader.index - 1);
+    free(reader.decoded[0].items);
+    free(reader.decoded[1].items);
+    return status;
+}
+
+static trd_status read_vocabulary(trd_tokenizer *tokenizer, trd_span json, trd_error *error)
+{
+    TRD_TRY(trd_within("vocab", read_list(tokenizer, json, "{}", read_token, error), error));
+    if (tokenizer->vocabulary.entries.count == 0)
         return TRD_FAIL(error, TRD_BAD_FILE, "\"vocab\" is empty");
-    for (void *at = json_object_iter(tokens); at; at = json_object_iter_next(tokens, at)) {
-        const char *token = json_object_iter_key(at);
-        int32_t id;
-        if (!trd_part_number(json_object_iter_value(at), &id))
-            return TRD_FAIL(error, TRD_BAD_FILE,
-                            "the id of \"%s\" is not an integer from 0 to 2147483647", token);
-        TRD_TRY(trd_vocabulary_add(vocabulary, trd_span_of_string(token), id, error));
-    }
     return TRD_OK;
 }
 
@@ -26,48 +86,13 @@ static trd_status find_unknown(const trd_vocabulary *vocabulary, trd_span token,
     return TRD_OK;
 }
 
-// A merge is ["left", "right"], or in older files "left right".
-static bool split_merge(const json_t *merge, trd_span *left, trd_span *right)
-{
-    if (json_is_string(merge)) {
-        trd_span both = trd_part_text(merge);
-        const char *space = memchr(both.start, ' ', trd_span_length(both));
-        if (!space)
-            return false;
-        *left = (trd_span){both.start, space};
-        *right = (trd_span){space + 1, both.end};
-        return true;
-    }
-    const json_t *first = json_array_get(merge, 0), *second = json_array_get(merge, 1);
-    if (json_array_size(merge) != 2 || !json_is_string(first) || !json_is_string(second))
-        return false;
-    *left = trd_part_text(first);
-    *right = trd_part_text(second);
-    return true;
-}
-
-static trd_status read_merges(const json_t *merges, trd_bpe *model, trd_error *error)
-{
-    for (size_t i = 0; i < json_array_size(merges); i++) {
-        const json_t *merge = json_array_get(merges, i);
-        if (json_is_string(merge) && strncmp(json_string_value(merge), "#version", 8) == 0)
-            continue; // the heading of a merges.txt
-        trd_span left, right;
-        if (!split_merge(merge, &left, &right))
-            return TRD_FAIL(error, TRD_BAD_FILE, "merge %zu is not a pair of tokens", i);
-        TRD_TRY(trd_bpe_add_merge(model, left, right, error));
-    }
-    return TRD_OK;
-}
-
 static trd_status read_bpe(json_t *part, trd_tokenizer *tokenizer, trd_error *error)
 {
     trd_bpe *model = &tokenizer->bpe;
-    json_t *tokens = NULL, *merges = NULL;
-    trd_span unknown = {0};
+    trd_span tokens = {0}, merges = {0}, unknown = {0};
     const trd_part_field fields[] = {
-        {"vocab", .object = &tokens, .required = true},
-        {"merges", .array = &merges, .required = true},
+        {"vocab", .text = &tokens, .required = true},
+        {"merges", .text = &merges, .required = true},
         {"unk_token", .text = &unknown},
         {"fuse_unk", .flag = &model->fuse_unknown},
         {"ignore_merges", .flag = &model->ignore_merges},
@@ -80,20 +105,19 @@ static trd_status read_bpe(json_t *part, trd_tokenizer *tokenizer, trd_error *er
     if (!tokenizer->byte_level)
         return TRD_FAIL(error, TRD_UNSUPPORTED, "not supported without a ByteLevel pre_tokenizer");
     tokenizer->model = TRD_WORD_MODEL_BPE;
-    TRD_TRY(read_vocabulary(tokens, &tokenizer->vocabulary, error));
+    TRD_TRY(read_vocabulary(tokenizer, tokens, error));
     TRD_TRY(find_unknown(&tokenizer->vocabulary, unknown, &model->unknown, error));
-    TRD_TRY(trd_bpe_init(model, &tokenizer->vocabulary, json_array_size(merges), error));
-    return read_merges(merges, model, error);
+    TRD_TRY(trd_bpe_init(model, &tokenizer->vocabulary, error));
+    return trd_within("merges", read_list(tokenizer, merges, "[]", read_merge, error), error);
 }
 
 static trd_status read_wordpiece(json_t *part, trd_tokenizer *tokenizer, trd_error *error)
 {
     trd_wordpiece *model = &tokenizer->wordpiece;
-    json_t *tokens = NULL;
-    trd_span unknown = {0}, prefix = {0};
+    trd_span tokens = {0}, unknown = {0}, prefix = {0};
     int32_t longest_word = 0;
     const trd_part_field fields[] = {
-        {"vocab", .object = &tokens, .required = true},
+        {"vocab", .text = &tokens, .required = true},
         {"unk_token", .text = &unknown, .required = true},
         {"continuing_subword_prefix", .text = &prefix, .required = true},
         {"max_input_chars_per_word", .number = &longest_word, .required = true},
@@ -103,7 +127,7 @@ static trd_status read_wordpiece(json_t *part, trd_tokenizer *tokenizer, trd_err
         return TRD_FAIL(error, TRD_UNSUPPORTED, "not supported with a ByteLevel pre_tokenizer");
     tokenizer->model = TRD_WORD_MODEL_WORDPIECE;
     model->longest_word = (size_t)longest_word;
-    TRD_TRY(read_vocabulary(tokens, &tokenizer->vocabulary, error));
+    TRD_TRY(read_vocabulary(tokenizer, tokens, error));
     TRD_TRY(find_unknown(&tokenizer->vocabulary, unknown, &model->unknown, error));
     return trd_wordpiece_init(model, &tokenizer->vocabulary, prefix, error);
 }

@@ -27,7 +27,7 @@ static const char *store(const trd_part_field *field, json_t *value)
     if (field->text) {
         if (!json_is_string(value))
             return "a string";
-        *field->text = trd_part_text(value);
+        *field->text = trd_span_of(json_string_value(value), json_string_length(value));
     }
     if (field->object) {
         *field->object = value;

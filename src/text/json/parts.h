@@ -47,10 +47,4 @@ extern const trd_stage trd_normalizer_stage, trd_pretokenizer_stage, trd_model_s
 // False unless `value` is an integer from 0 to INT32_MAX.
 bool trd_part_number(const json_t *value, int32_t *number);
 
-// `value` is a string.
-static inline trd_span trd_part_text(const json_t *value)
-{
-    return trd_span_of(json_string_value(value), json_string_length(value));
-}
-
 #endif

@@ -73,8 +73,8 @@ static trd_status read_split(json_t *part, trd_tokenizer *tokenizer, trd_error *
     if (!regex.start == !literal.start)
         return TRD_FAIL(error, TRD_BAD_FILE, "\"pattern\" needs either \"Regex\" or \"String\"");
 
-    bool removed = strcmp(behavior.start, "Removed") == 0;
-    if (!removed && strcmp(behavior.start, "Isolated") != 0)
+    bool removed = trd_span_is(behavior, "Removed");
+    if (!removed && !trd_span_is(behavior, "Isolated"))
         return TRD_FAIL(error, TRD_UNSUPPORTED,
                         "the behavior \"%s\" is not supported (only Isolated, Removed)",
                         behavior.start);

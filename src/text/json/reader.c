@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "formats/json.h"
+#include "text/json/bulk.h"
 #include "text/json/parts.h"
 
 typedef struct added_reader {
@@ -73,9 +73,10 @@ static trd_status name_model(json_t *model, trd_error *error)
 {
     if (json_object_get(model, "type"))
         return TRD_OK;
+    const char *tokens = json_string_value(json_object_get(model, "vocab"));
     const char *type = json_object_get(model, "merges")                     ? "BPE"
                        : json_object_get(model, "max_input_chars_per_word") ? "WordPiece"
-                       : json_is_array(json_object_get(model, "vocab"))     ? "Unigram"
+                       : tokens && tokens[0] == '['                         ? "Unigram"
                                                                             : "WordLevel";
     return json_object_set_new(model, "type", json_string(type)) ? TRD_NO_MEMORY(error) : TRD_OK;
 }
@@ -97,7 +98,7 @@ static trd_status read_root(json_t *root, trd_tokenizer *tokenizer, trd_error *e
         {.name = "truncation"},
     };
     TRD_TRY(trd_part_read(root, fields, TRD_COUNT(fields), error));
-    if (strcmp(version.start, "1.0") != 0)
+    if (!trd_span_is(version, "1.0"))
         return TRD_FAIL(error, TRD_UNSUPPORTED, "version \"%s\" is not supported (only 1.0)",
                         version.start);
     TRD_TRY(name_model(model, error));
@@ -121,7 +122,7 @@ static trd_status read_root(json_t *root, trd_tokenizer *tokenizer, trd_error *e
 trd_status trd_read_tokenizer_json(const char *path, trd_tokenizer *tokenizer, trd_error *error)
 {
     json_t *root;
-    TRD_TRY(trd_json_load(path, &root, error));
+    TRD_TRY(trd_bulk_load(path, &root, error));
     trd_status status = read_root(root, tokenizer, error);
     json_decref(root);
     if (status == TRD_OK || !error)
