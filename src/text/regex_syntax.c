@@ -123,10 +123,22 @@ static bool translate_escape(translation *t, const char *start)
     return alike;
 }
 
+// After "(?i:". To Oniguruma alone, a ligature or ß matches the letters that it stands for.
+static bool take_caseless_group(translation *t)
+{
+    static const char *const ligatures[] = {"ff", "fi", "fl", "ss", "st"};
+    const char *start = t->rest.start;
+    size_t length = take_any(t, "abcdefghijklmnopqrstuvwxyz'|[]", SIZE_MAX);
+    for (size_t i = 0; i < TRD_COUNT(ligatures); i++)
+        if (memmem(start, length, ligatures[i], 2))
+            return false;
+    return take(t, ")");
+}
+
 // After an opening parenthesis.
 static bool take_group_kind(translation *t)
 {
-    static const char *const kinds[] = {"?:", "?i:", "?=", "?!", "?<=", "?<!", "?>"};
+    static const char *const kinds[] = {"?:", "?=", "?!", "?<=", "?<!", "?>"};
     for (size_t i = 0; i < TRD_COUNT(kinds); i++)
         if (take(t, kinds[i]))
             return true;
@@ -153,6 +165,8 @@ static bool take_plain(translation *t)
     } else if (take(t, "[^") || take(t, "[")) {
         t->in_class = true;
         return !take(t, "]");
+    } else if (take(t, "(?i:")) {
+        return take_caseless_group(t);
     } else if (take(t, "(")) {
         return take_group_kind(t);
     } else if (take(t, "{")) {

@@ -20,6 +20,12 @@ static void skip_space(trd_span *json)
     json->start = at;
 }
 
+bool trd_bulk_is_over(trd_span *json)
+{
+    skip_space(json);
+    return json->start == json->end;
+}
+
 bool trd_bulk_take(trd_span *json, char symbol)
 {
     skip_space(json);

@@ -12,6 +12,9 @@
 // As trd_json_load, but those two fields become strings that hold their JSON text, unchecked.
 trd_status trd_bulk_load(const char *path, json_t **root, trd_error *error);
 
+// Whether only white space is left.
+bool trd_bulk_is_over(trd_span *json);
+
 // Each function below steps past white space and one item, or returns false if that is not next.
 bool trd_bulk_take(trd_span *json, char symbol);
 

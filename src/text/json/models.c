@@ -63,6 +63,8 @@ static trd_status read_list(trd_tokenizer *tokenizer, trd_span json, const char 
             reader.index == 0 || trd_bulk_take(&reader.json, ',')
                 ? read_item(&reader, error)
                 : TRD_FAIL(error, TRD_BAD_FILE, "expected ',' after item %zu", reader.index - 1);
+    if (status == TRD_OK && !trd_bulk_is_over(&reader.json))
+        status = TRD_FAIL(error, TRD_BAD_FILE, "expected nothing after '%c'", brackets[1]);
     free(reader.decoded[0].items);
     free(reader.decoded[1].items);
     return status;
