@@ -7,7 +7,8 @@
 
 // Appends to `out` a PCRE2 pattern with the same meaning. Syntax that the two engines are not known
 // to read alike is TRD_UNSUPPORTED. With `recent`, classes such as \p{L} also list the characters
-// that are newer than Unicode 14.
+// that are newer than Unicode 14. Two differences remain: U+1171E is \p{Mn} before Unicode 16 and
+// \p{Mc} since, and a PCRE2 newer than Unicode 16 knows characters that Oniguruma does not.
 trd_status trd_regex_translate(trd_span pattern, bool recent, trd_bytes *out, trd_error *error);
 
 #endif

@@ -1,10 +1,10 @@
 // The public functions, and the path of a text through the stages of pipeline.h.
 #include "treadle/tokenizer.h"
 
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "common/sized.h"
+#include "formats/files.h"
 #include "text/json/reader.h"
 #include "text/pipeline.h"
 #include "text/unicode.h"
@@ -26,12 +26,9 @@ static trd_status read_file_or_folder(const char *path, trd_tokenizer *tokenizer
     struct stat about;
     if (stat(path, &about) != 0 || !S_ISDIR(about.st_mode))
         return trd_read_tokenizer_json(path, tokenizer, error);
-    char *file;
-    if (asprintf(&file, "%s/tokenizer.json", path) < 0)
-        return TRD_NO_MEMORY(error);
-    trd_status status = trd_read_tokenizer_json(file, tokenizer, error);
-    free(file);
-    return status;
+    trd_path file;
+    TRD_TRY(trd_path_join(path, "tokenizer.json", &file, error));
+    return trd_read_tokenizer_json(file.text, tokenizer, error);
 }
 
 trd_status trd_tokenizer_open(const char *path, trd_tokenizer **tokenizer, trd_error *error)

@@ -1,8 +1,6 @@
 #include "text/json/bulk.h"
 
-#include <stdio.h>
-
-#include "common/fail.h"
+#include "formats/files.h"
 #include "formats/json.h"
 #include "text/unicode.h"
 
@@ -150,26 +148,15 @@ static json_t *parse_around_cuts(trd_span file)
     return root;
 }
 
-static bool read_file(const char *path, trd_bytes *content)
-{
-    enum { BLOCK = 1 << 20 };
-    FILE *file = fopen(path, "rb");
-    if (!file)
-        return false;
-    while (!feof(file) && !ferror(file) && TRD_RESERVE(*content, BLOCK))
-        content->count += fread(content->items + content->count, 1, BLOCK, file);
-    bool done = feof(file) && content->items;
-    fclose(file);
-    return done;
-}
-
 trd_status trd_bulk_load(const char *path, json_t **root, trd_error *error)
 {
-    trd_bytes content = {0};
-    bool is_text =
-        read_file(path, &content) && trd_utf8_check(content.items, content.count, NULL) == TRD_OK;
-    *root = is_text ? parse_around_cuts(trd_span_of(content.items, content.count)) : NULL;
-    free(content.items);
+    *root = NULL;
+    trd_mapping file;
+    TRD_TRY(trd_mapping_open(path, &file, error));
+    const char *text = (const char *)file.bytes;
+    if (text && trd_utf8_check(text, file.size, NULL) == TRD_OK)
+        *root = parse_around_cuts(trd_span_of(text, file.size));
+    trd_mapping_close(&file);
     if (*root)
         return TRD_OK;
     // Reading the whole file the slow way names the fault and its line. If there is none, it was

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "formats/files.h"
 #include "text/json/bulk.h"
 #include "text/json/parts.h"
 
@@ -127,7 +128,7 @@ trd_status trd_read_tokenizer_json(const char *path, trd_tokenizer *tokenizer, t
     json_decref(root);
     if (status == TRD_OK || !error)
         return status;
-    const char *remedy = status == TRD_BAD_FILE      ? "; the file is damaged, so download it again"
+    const char *remedy = status == TRD_BAD_FILE      ? TRD_DAMAGED
                          : status == TRD_UNSUPPORTED ? "; use another model, or a newer Treadle"
                                                      : "";
     return TRD_FAIL(error, status, "%s: %s%s", path, error->message, remedy);
