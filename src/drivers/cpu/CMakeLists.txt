@@ -1,0 +1,1 @@
+target_sources(treadle-objects PRIVATE driver.c host.c threads.c)

@@ -1,0 +1,187 @@
+// The CPU driver. Buffers are host memory, a kernel is a function called once for each group, and
+// all work is done by the time that the call which starts it returns.
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "common/clock.h"
+#include "common/fail.h"
+#include "drivers/cpu/host.h"
+#include "drivers/cpu/threads.h"
+
+enum { MAX_THREADS = 4096, BUFFER_ALIGNMENT = 256, HUGE_PAGE = 2 << 20 };
+
+struct trd_list {
+    trd_backend *backend;
+    const trd_dispatch *dispatches;
+    size_t count;
+    bool time_each;
+    double seconds[]; // of each dispatch, or one entry for all
+};
+
+static trd_status visit_devices(trd_facts_visitor *visit, void *context, trd_error *error)
+{
+    (void)error;
+    trd_facts facts = trd_host_facts(0, 0);
+    visit(&facts, context);
+    return TRD_OK;
+}
+
+static trd_status open_device(trd_backend *backend, const trd_open_request *request,
+                              trd_error *error)
+{
+    if (request->index > 0)
+        return TRD_FAIL(error, TRD_UNSUPPORTED, "there is no device cpu:%d; use \"cpu\"",
+                        request->index);
+    if (request->threads > MAX_THREADS)
+        return TRD_FAIL(error, TRD_INVALID, "%u threads is too many; ask for at most %d",
+                        request->threads, MAX_THREADS);
+    backend->facts = trd_host_facts(request->threads, request->without);
+    trd_threads *threads;
+    TRD_TRY(trd_threads_create(backend->facts.caps.units, TRD_CPU_SHARED_BYTES, &threads, error));
+    backend->state = threads;
+    return TRD_OK;
+}
+
+static void close_device(trd_backend *backend)
+{
+    trd_threads_destroy(backend->state);
+}
+
+static trd_status wait_for_device(trd_backend *backend, trd_error *error)
+{
+    (void)backend;
+    (void)error;
+    return TRD_OK;
+}
+
+// Large buffers ask for huge pages: faulting small ones in is most of the time to load a model.
+static trd_status allocate(trd_buffer *buffer, trd_error *error)
+{
+    size_t alignment = buffer->size >= HUGE_PAGE ? HUGE_PAGE : BUFFER_ALIGNMENT;
+    if (buffer->size > buffer->backend->facts.max_buffer ||
+        posix_memalign(&buffer->host, alignment, buffer->size ? buffer->size : 1) != 0)
+        return TRD_FAIL(error, TRD_OUT_OF_MEMORY,
+                        "cpu: no memory for a buffer of %" PRIu64 " bytes", buffer->size);
+#ifdef MADV_HUGEPAGE
+    if (alignment == HUGE_PAGE)
+        madvise(buffer->host, buffer->size, MADV_HUGEPAGE); // only a hint, so it may fail
+#endif
+    buffer->address = (uintptr_t)buffer->host;
+    buffer->backend->memory_used += buffer->size;
+    return TRD_OK;
+}
+
+static void release(trd_buffer *buffer)
+{
+    if (buffer->adopted || !buffer->host)
+        return;
+    free(buffer->host);
+    buffer->backend->memory_used -= buffer->size;
+}
+
+static trd_status write_buffer(trd_buffer *buffer, uint64_t offset, const void *data, uint64_t size,
+                               trd_error *error)
+{
+    (void)error;
+    if (size > 0)
+        memmove((char *)buffer->host + offset, data, size);
+    return TRD_OK;
+}
+
+static trd_status read_buffer(const trd_buffer *buffer, uint64_t offset, void *data, uint64_t size,
+                              trd_error *error)
+{
+    (void)error;
+    if (size > 0)
+        memmove(data, (const char *)buffer->host + offset, size);
+    return TRD_OK;
+}
+
+static void run_group(const void *context, uint32_t item, void *scratch)
+{
+    const trd_dispatch *dispatch = context;
+    const trd_kernel *kernel = &dispatch->pipeline->kernel;
+    kernel->host(&(trd_group){
+        .params = dispatch->params,
+        .constants = kernel->constants,
+        .tile = &kernel->tile,
+        .index = dispatch->first_group + item,
+        .shared = scratch,
+    });
+}
+
+static trd_status launch(trd_backend *backend, const trd_dispatch *dispatch, trd_error *error)
+{
+    (void)error;
+    trd_threads_run(backend->state, run_group, dispatch, dispatch->groups);
+    return TRD_OK;
+}
+
+static size_t count_times(size_t dispatches, bool time_each)
+{
+    return time_each ? dispatches : 1;
+}
+
+static trd_status list_create(trd_backend *backend, const trd_dispatch *dispatches, size_t count,
+                              bool time_each, trd_list **list, trd_error *error)
+{
+    *list = calloc(1, sizeof **list + count_times(count, time_each) * sizeof(double));
+    if (!*list)
+        return TRD_NO_MEMORY(error);
+    **list = (trd_list){backend, dispatches, count, time_each};
+    return TRD_OK;
+}
+
+static void list_destroy(trd_list *list)
+{
+    free(list);
+}
+
+static trd_status list_submit(trd_list *list, trd_error *error)
+{
+    double start = trd_now();
+    for (size_t i = 0; i < list->count; i++) {
+        TRD_TRY(launch(list->backend, &list->dispatches[i], error));
+        if (list->time_each) {
+            double now = trd_now();
+            list->seconds[i] = now - start;
+            start = now;
+        }
+    }
+    if (!list->time_each)
+        list->seconds[0] = trd_now() - start;
+    return TRD_OK;
+}
+
+static trd_status list_wait(trd_list *list, trd_error *error)
+{
+    return wait_for_device(list->backend, error);
+}
+
+static trd_status list_seconds(trd_list *list, double *seconds, trd_error *error)
+{
+    (void)error;
+    for (size_t i = 0; i < count_times(list->count, list->time_each); i++)
+        seconds[i] = list->seconds[i];
+    return TRD_OK;
+}
+
+const trd_driver trd_cpu_driver = {
+    .name = "cpu",
+    .visit = visit_devices,
+    .open = open_device,
+    .close = close_device,
+    .wait = wait_for_device,
+    .allocate = allocate,
+    .release = release,
+    .write = write_buffer,
+    .read = read_buffer,
+    .launch = launch,
+    .list_create = list_create,
+    .list_destroy = list_destroy,
+    .list_submit = list_submit,
+    .list_wait = list_wait,
+    .list_seconds = list_seconds,
+};

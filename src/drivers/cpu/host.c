@@ -1,0 +1,92 @@
+// Asks the processor and the system about the host.
+#include "drivers/cpu/host.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#ifdef __x86_64__
+#include <cpuid.h>
+
+static uint32_t find_features(void)
+{
+    unsigned a, b, c, d;
+    bool has_f16c = __get_cpuid(1, &a, &b, &c, &d) && (c & bit_F16C);
+    // The built-in also knows whether the system saves the wide registers.
+    bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && has_f16c;
+    return has_avx2 ? TRD_HAS_AVX2 : 0;
+}
+
+static bool find_brand(char *name, size_t size)
+{
+    unsigned words[13] = {0}; // the last ends the text
+    for (unsigned leaf = 0; leaf < 3; leaf++) {
+        unsigned *to = &words[4 * leaf];
+        if (!__get_cpuid(0x80000002 + leaf, &to[0], &to[1], &to[2], &to[3]))
+            return false;
+    }
+    const char *brand = (const char *)words;
+    brand += strspn(brand, " ");
+    int length = (int)strlen(brand);
+    while (length > 0 && brand[length - 1] == ' ')
+        length--;
+    snprintf(name, size, "%.*s", length, brand);
+    return length > 0;
+}
+#else
+#ifdef __APPLE__
+#include <sys/sysctl.h>
+#endif
+
+static uint32_t find_features(void)
+{
+    return 0;
+}
+
+static bool find_brand(char *name, size_t size)
+{
+#ifdef __APPLE__
+    return sysctlbyname("machdep.cpu.brand_string", name, &size, NULL, 0) == 0;
+#else
+    (void)name;
+    (void)size;
+    return false;
+#endif
+}
+#endif
+
+static void find_name(char *name, size_t size)
+{
+    struct utsname system;
+    if (!find_brand(name, size))
+        snprintf(name, size, "%.64s processor", uname(&system) == 0 ? system.machine : "unknown");
+}
+
+static uint64_t find_memory(void)
+{
+    long pages = sysconf(_SC_PHYS_PAGES), page_size = sysconf(_SC_PAGESIZE);
+    return pages > 0 && page_size > 0 ? (uint64_t)pages * (uint64_t)page_size : 0;
+}
+
+trd_facts trd_host_facts(uint32_t threads, uint32_t without)
+{
+    trd_caps caps = {
+        .features = TRD_ON_CPU | (find_features() & ~without),
+        .units = threads ? threads : trd_processor_count(),
+        .max_threads = 1,
+        .shared_bytes = TRD_CPU_SHARED_BYTES,
+        .subgroup_size = 1,
+        .weight_panel = TRD_CPU_PANEL,
+        .weight_outputs = TRD_CPU_PANEL,
+        .weight_inputs = 1,
+        .submission_work = INFINITY,
+    };
+    trd_facts facts = {.name = "cpu", .memory = find_memory(), .caps = caps};
+    facts.max_buffer = facts.memory && facts.memory < PTRDIFF_MAX ? facts.memory : PTRDIFF_MAX;
+    find_name(facts.description, sizeof facts.description);
+    snprintf(facts.driver, sizeof facts.driver, "%u thread%s", caps.units,
+             caps.units == 1 ? "" : "s");
+    return facts;
+}

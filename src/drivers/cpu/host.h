@@ -1,0 +1,13 @@
+// What the host's processor is and can do.
+#ifndef TRD_DRIVERS_CPU_HOST_H
+#define TRD_DRIVERS_CPU_HOST_H
+
+#include "drivers/driver.h"
+
+// What the CPU's kernels may count on: trd_caps.shared_bytes and trd_caps.weight_panel.
+enum { TRD_CPU_SHARED_BYTES = 1 << 20, TRD_CPU_PANEL = 16 };
+
+// `threads` and `without` are as in trd_open_request.
+trd_facts trd_host_facts(uint32_t threads, uint32_t without);
+
+#endif
