@@ -1,0 +1,36 @@
+# The CPU kernels are written once, over vector.h, and compiled for each level of instructions.
+set(cpu_kernels
+    line.c
+    panel.c
+    ../attention/cpu.c
+    ../elementwise/cpu.c
+    ../gather/cpu.c
+    ../matmul/cpu.c
+    ../norm/cpu.c
+    ../pool/cpu.c
+    ../rope/cpu.c
+    ../softmax/cpu.c)
+
+# treadle_add_cpu_level(LEVEL FLAG...) adds a copy of them built on LEVEL.h. Each copy is a set of
+# generated one-line files, so that it is made of ordinary sources of the library.
+function(treadle_add_cpu_level level)
+  foreach(kernel IN LISTS cpu_kernels)
+    string(REGEX REPLACE "^\\.\\./" "" name ${kernel})
+    set(copy ${CMAKE_CURRENT_BINARY_DIR}/${level}/${name})
+    cmake_path(ABSOLUTE_PATH kernel NORMALIZE)
+    file(CONFIGURE OUTPUT ${copy}
+         CONTENT "#include \"${kernel}\" // NOLINT(bugprone-suspicious-include)\n")
+    target_sources(treadle-objects PRIVATE ${copy})
+    set_source_files_properties(${copy} TARGET_DIRECTORY treadle-objects
+                                PROPERTIES COMPILE_OPTIONS "${ARGN}")
+  endforeach()
+endfunction()
+
+# The portable level is the files themselves.
+target_sources(treadle-objects PRIVATE ${cpu_kernels})
+
+include(CheckSymbolExists)
+check_symbol_exists(__x86_64__ "" TREADLE_X86_64)
+if(TREADLE_X86_64)
+  treadle_add_cpu_level(avx2 -DTRD_LEVEL_AVX2 -mavx2 -mfma -mf16c)
+endif()

@@ -1,0 +1,97 @@
+// The level that runs anywhere: four lanes, which compilers map to SSE2, NEON and the like. Another
+// level is a header with the same names, a line in vector.h and one in CMakeLists.txt.
+#ifndef TRD_KERNELS_SIMD_PORTABLE_H
+#define TRD_KERNELS_SIMD_PORTABLE_H
+
+#include "core/half.h"
+
+#define TRD_AT_LEVEL(name) name##_portable
+#define TRD_LEVEL_NAME "portable"
+#define TRD_LEVEL_NEEDS TRD_ON_CPU
+#define TRD_LEVEL_SPEED 1.0F // scales trd_variant.speed, so that any row of a higher level wins
+#define TRD_LANES 4
+#ifdef __aarch64__
+#define TRD_REGISTERS 32
+#else
+#define TRD_REGISTERS 16
+#endif
+
+#include "kernels/simd/types.h"
+
+TRD_INLINE trd_vec trd_splat(float value)
+{
+    return (trd_vec){value, value, value, value};
+}
+
+// a * b + c, rounded once or twice.
+TRD_INLINE trd_vec trd_fma(trd_vec a, trd_vec b, trd_vec c)
+{
+    return a * b + c;
+}
+
+TRD_INLINE trd_vec trd_select(trd_ints mask, trd_vec yes, trd_vec no)
+{
+    return (trd_vec)((mask & (trd_ints)yes) | (~mask & (trd_ints)no));
+}
+
+// Both give `value` if either is NaN.
+TRD_INLINE trd_vec trd_at_least(trd_vec value, trd_vec limit)
+{
+    return trd_select(value < limit, limit, value);
+}
+
+TRD_INLINE trd_vec trd_at_most(trd_vec value, trd_vec limit)
+{
+    return trd_select(value > limit, limit, value);
+}
+
+TRD_INLINE trd_vec trd_swap_neighbours(trd_vec value)
+{
+    return (trd_vec){value[1], value[0], value[3], value[2]};
+}
+
+TRD_INLINE trd_wide_vec trd_widen(trd_vec value)
+{
+    return (trd_wide_vec){{value[0], value[1]}, {value[2], value[3]}};
+}
+
+// Between 16 bits in memory and the low half of each lane.
+TRD_INLINE trd_bits trd_load_halves(const void *from)
+{
+    uint16_t __attribute__((vector_size(8))) halves;
+    memcpy(&halves, from, sizeof halves);
+    return __builtin_convertvector(halves, trd_bits);
+}
+
+TRD_INLINE void trd_store_halves(void *to, trd_bits halves)
+{
+    uint16_t narrow[] = {halves[0], halves[1], halves[2], halves[3]};
+    memcpy(to, narrow, sizeof narrow);
+}
+
+// As trd_from_f16, without its branch.
+TRD_INLINE trd_vec trd_load_f16(const void *from)
+{
+    trd_bits halves = trd_load_halves(from);
+    trd_ints size = (trd_ints)(halves & 0x7FFF);
+    trd_ints normal = ((size << 13) + ((127 - 15) << 23)) | ((size >= 0x7C00) & 0x7F800000);
+    trd_vec subnormal = __builtin_convertvector(size, trd_vec) * 0x1p-24F;
+    trd_vec magnitude = trd_select(size < 0x400, subnormal, (trd_vec)normal);
+    return (trd_vec)((trd_bits)magnitude | (halves & 0x8000) << 16);
+}
+
+TRD_INLINE void trd_store_f16(void *to, trd_vec value)
+{
+    trd_store_halves(to, (trd_bits){trd_to_f16(value[0]), trd_to_f16(value[1]),
+                                    trd_to_f16(value[2]), trd_to_f16(value[3])});
+}
+
+TRD_INLINE void trd_transpose_square(trd_vec rows[TRD_LANES])
+{
+    trd_vec a = rows[0], b = rows[1], c = rows[2], d = rows[3];
+    TRD_UNROLL
+    for (int i = 0; i < TRD_LANES; i++)
+        rows[i] = (trd_vec){a[i], b[i], c[i], d[i]};
+}
+
+#endif
