@@ -1,0 +1,3 @@
+target_sources(treadle-objects PRIVATE case.c check.c harness.c judge.c layout.c
+  cases/attention.c cases/elementwise.c cases/gather.c cases/matmul.c cases/norm.c cases/pool.c
+  cases/rope.c cases/softmax.c)

@@ -1,0 +1,80 @@
+// The door of treadle/check.h: finds the suite of each operator that was asked for.
+#include <stdio.h>
+
+#include "check/suite.h"
+#include "common/sized.h"
+
+static const trd_suite *const suites[] = {
+    &trd_elementwise_suite,  &trd_softmax_suite,   &trd_norm_suite, &trd_rope_suite,
+    &trd_qk_norm_rope_suite, &trd_gather_suite,    &trd_pool_suite, &trd_matmul_suite,
+    &trd_gated_matmul_suite, &trd_attention_suite,
+};
+
+static const trd_check_desc defaults = {.size = sizeof defaults};
+
+void trd_check_desc_init(trd_check_desc *desc, size_t size)
+{
+    trd_sized_init(desc, size, &defaults, sizeof defaults);
+}
+
+static const trd_suite *suite_of(uint32_t kind)
+{
+    for (size_t i = 0; i < TRD_COUNT(suites); i++)
+        if (suites[i]->kind == kind)
+            return suites[i];
+    return NULL;
+}
+
+static bool selects_a_variant(const trd_device *device, uint32_t kind, const trd_check_desc *desc)
+{
+    const char *name, *missing;
+    for (size_t i = 0; (name = trd_suite_variant(device, kind, desc, i, &missing)); i++)
+        if (name[0])
+            return true;
+    return false;
+}
+
+static trd_status check_op_name(const char *wanted, trd_error *error)
+{
+    char names[400] = "";
+    const char *name;
+    uint32_t kind;
+    for (size_t i = 0; (name = trd_op_at(i, &kind)); i++) {
+        if (!wanted || strcmp(name, wanted) == 0)
+            return TRD_OK;
+        size_t used = strlen(names);
+        snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", name);
+    }
+    return TRD_FAIL(error, TRD_INVALID, "there is no operator \"%s\": choose from %s", wanted,
+                    names);
+}
+
+trd_status trd_check(trd_device *device, const trd_check_desc *desc, trd_check_visitor *visit,
+                     void *context, trd_error *error)
+{
+    trd_check_desc ours = defaults;
+    if (desc)
+        TRD_TRY(trd_sized_read(&ours, sizeof ours, TRD_SIZE_THROUGH(trd_check_desc, seed), desc,
+                               error));
+    if (!device || !visit)
+        return TRD_FAIL(error, TRD_INVALID, "check: the %s is NULL", device ? "visitor" : "device");
+    TRD_TRY(check_op_name(ours.op, error));
+
+    bool checked = false;
+    const char *op;
+    uint32_t kind;
+    for (size_t i = 0; (op = trd_op_at(i, &kind)); i++) {
+        if ((ours.op && strcmp(op, ours.op) != 0) || !selects_a_variant(device, kind, &ours))
+            continue;
+        const trd_suite *suite = suite_of(kind);
+        if (!suite)
+            return TRD_FAIL(error, TRD_UNSUPPORTED, "%s has no cases in src/check/cases", op);
+        TRD_TRY(trd_suite_run(device, suite, op, &ours, visit, context, error));
+        checked = true;
+    }
+    if (!checked)
+        return TRD_FAIL(error, TRD_INVALID, "no variant of %s on %s has \"%s\" in its name",
+                        ours.op ? ours.op : "any operator", trd_device_get_info(device)->name,
+                        ours.variant);
+    return TRD_OK;
+}

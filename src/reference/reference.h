@@ -1,0 +1,62 @@
+// What every operator means, as scalar loops in double precision that share nothing with a kernel.
+//
+// Each function takes its options and shapes from the operator's descriptor, which it trusts. It
+// ignores the descriptor's buffers, types and strides: the numbers, integers too, come as row-major
+// arrays of doubles with no gaps. An optional tensor that is left out is NULL. Results are not
+// rounded, and no output may be an input.
+#ifndef TRD_REFERENCE_REFERENCE_H
+#define TRD_REFERENCE_REFERENCE_H
+
+#include "treadle/experimental.h"
+
+// The number that an element's bits stand for.
+double trd_reference_decode(trd_type type, uint32_t bits);
+
+// The bits of the nearest element; a tie goes to the even one.
+uint32_t trd_reference_encode(trd_type type, double value);
+
+// The value as it is after being stored in `type`.
+double trd_reference_round(trd_type type, double value);
+
+// A tensor is `rows` rows of `width` entries, where the width is that of its last axis.
+int64_t trd_reference_rows(const trd_tensor *tensor);
+int64_t trd_reference_width(const trd_tensor *tensor);
+
+double trd_reference_activation(trd_activation activation, double a);
+
+void trd_reference_elementwise(const trd_elementwise_desc *desc, const double *a, const double *b,
+                               double *out);
+
+void trd_reference_softmax(const trd_softmax_desc *desc, const double *x, double *out);
+
+void trd_reference_norm(const trd_norm_desc *desc, const double *x, const double *weight,
+                        const double *bias, double *out);
+
+void trd_reference_gather(const trd_gather_desc *desc, const double *table, int64_t table_rows,
+                          const double *ids, const double *residual, double *out);
+
+void trd_reference_pool(const trd_pool_desc *desc, const double *x, const double *starts,
+                        const double *skip, double *out);
+
+// Where RoPE takes its angles from. All three are optional.
+typedef struct trd_reference_angles {
+    const double *positions, *cos, *sin;
+} trd_reference_angles;
+
+void trd_reference_rope(const trd_rope_desc *desc, const double *x, trd_reference_angles angles,
+                        double *out);
+
+void trd_reference_qk_norm_rope(const trd_qk_norm_rope_desc *desc, const double *q, const double *k,
+                                const double *q_weight, const double *k_weight,
+                                trd_reference_angles angles, double *q_out, double *k_out);
+
+// With `up`, this is the gated product. Both `w` and `up` are [outputs, inputs].
+void trd_reference_matmul(const trd_matmul_desc *desc, const double *x, const double *w,
+                          const double *up, const double *bias, const double *residual,
+                          double *out);
+
+void trd_reference_attention(const trd_attention_desc *desc, const double *q, const double *k,
+                             const double *v, const double *q_starts, const double *kv_starts,
+                             double *out);
+
+#endif
