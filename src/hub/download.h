@@ -1,0 +1,26 @@
+// Bringing a model's files from the hub into the cache, all from one commit.
+#ifndef TRD_HUB_DOWNLOAD_H
+#define TRD_HUB_DOWNLOAD_H
+
+#include "hub/cache.h"
+#include "hub/http.h"
+#include "hub/hub.h"
+
+typedef struct trd_downloader {
+    const char *model;
+    const trd_hub_settings *settings;
+    const trd_hub_listener *listener;
+    trd_cache *cache;
+    trd_http *http;
+} trd_downloader;
+
+// Sets the cache's commit to the hub's "main", by asking for `file`, which every model must have.
+trd_status trd_download_begin(const trd_downloader *downloader, const char *file, trd_error *error);
+
+// Afterwards the cache has `file`, or knows that the model has none. A download that was cut off,
+// in this run or an earlier one, goes on where it stopped.
+trd_status trd_download(const trd_downloader *downloader, const char *file, trd_error *error);
+
+void trd_hub_note(const trd_hub_listener *listener, const char *format, ...) TRD_PRINTF(2, 3);
+
+#endif

@@ -1,0 +1,121 @@
+// Walks the files of a model: the fixed ones, its modules' settings, and its weights or shards.
+#include "hub/files.h"
+
+#include <jansson.h>
+#include <string.h>
+
+#include "common/fail.h"
+#include "hub/paths.h"
+
+typedef struct walk {
+    const trd_cache *cache;
+    trd_file_getter *get;
+    void *context;
+} walk;
+
+static bool has(const walk *w, const char *file)
+{
+    return trd_cache_lookup(w->cache, file) == TRD_PRESENT;
+}
+
+static trd_status need(const walk *w, const char *file, bool required, trd_error *error)
+{
+    if (!trd_stays_inside(file))
+        return TRD_FAIL(error, TRD_BAD_FILE, "the file name '%s' leads outside the model's folder",
+                        file);
+    if (trd_cache_lookup(w->cache, file) == TRD_UNKNOWN)
+        TRD_TRY(w->get(file, required, w->context, error));
+    if (required && !has(w, file))
+        return TRD_FAIL(error, TRD_UNSUPPORTED, "the model has no %s, which Treadle needs", file);
+    return TRD_OK;
+}
+
+static trd_status load(const walk *w, const char *file, json_t **root, trd_error *error)
+{
+    char path[PATH_MAX];
+    TRD_TRY(trd_cache_path(w->cache, file, path, error));
+    json_error_t problem;
+    *root = json_load_file(path, JSON_DECODE_INT_AS_REAL, &problem);
+    if (!*root)
+        return TRD_FAIL(error, TRD_BAD_FILE, "%s is damaged (line %d: %s)", path, problem.line,
+                        problem.text);
+    return TRD_OK;
+}
+
+// What is wrong with a module is for the embedder to say.
+static trd_status need_module(const walk *w, const json_t *module, trd_error *error)
+{
+    const char *folder = json_string_value(json_object_get(module, "path"));
+    const char *type = json_string_value(json_object_get(module, "type"));
+    static const char never_has_settings[] = "sentence_transformers.models.Normalize";
+    if (!folder || !folder[0] || !type || strcmp(type, never_has_settings) == 0)
+        return TRD_OK;
+    char file[PATH_MAX];
+    TRD_TRY(trd_format_path(file, error, "%s/config.json", folder));
+    return need(w, file, strstr(type, "Pooling"), error);
+}
+
+static trd_status need_modules(const walk *w, trd_error *error)
+{
+    static const char list[] = "modules.json";
+    TRD_TRY(need(w, list, false, error));
+    if (!has(w, list))
+        return TRD_OK;
+    json_t *modules;
+    TRD_TRY(load(w, list, &modules, error));
+    trd_status status = TRD_OK;
+    for (size_t i = 0; i < json_array_size(modules) && status == TRD_OK; i++)
+        status = need_module(w, json_array_get(modules, i), error);
+    json_decref(modules);
+    return status;
+}
+
+static trd_status need_shards(const walk *w, const char *index_file, trd_error *error)
+{
+    json_t *index;
+    TRD_TRY(load(w, index_file, &index, error));
+    json_t *map = json_object_get(index, "weight_map");
+    const char *previous = NULL; // hundreds of tensors in a row name the same shard
+    trd_status status = TRD_OK;
+    for (void *at = json_object_iter(map); at && status == TRD_OK;
+         at = json_object_iter_next(map, at)) {
+        const char *shard = json_string_value(json_object_iter_value(at));
+        if (shard && !(previous && strcmp(shard, previous) == 0))
+            status = need(w, shard, true, error);
+        previous = shard;
+    }
+    json_decref(index);
+    return status;
+}
+
+static trd_status need_weights(const walk *w, trd_error *error)
+{
+    static const char whole[] = "model.safetensors", index[] = "model.safetensors.index.json";
+    if (!has(w, index))
+        TRD_TRY(need(w, whole, false, error));
+    if (has(w, whole))
+        return TRD_OK;
+    if (trd_cache_lookup(w->cache, whole) == TRD_UNKNOWN && !has(w, index))
+        return need(w, whole, true, error);
+    TRD_TRY(need(w, index, false, error));
+    if (!has(w, index))
+        return TRD_FAIL(error, TRD_UNSUPPORTED,
+                        "the model has no %s and no %s; Treadle reads weights only as safetensors",
+                        whole, index);
+    return need_shards(w, index, error);
+}
+
+trd_status trd_hub_gather(const trd_cache *cache, trd_hub_parts parts, trd_file_getter *get,
+                          void *context, trd_error *error)
+{
+    const walk w = {cache, get, context};
+    if (parts == TRD_HUB_TOKENIZER)
+        return need(&w, "tokenizer.json", true, error);
+    TRD_TRY(need(&w, "config.json", true, error));
+    TRD_TRY(need(&w, "tokenizer.json", true, error));
+    TRD_TRY(need(&w, "tokenizer_config.json", false, error));
+    TRD_TRY(need(&w, "sentence_bert_config.json", false, error));
+    TRD_TRY(need(&w, "config_sentence_transformers.json", false, error));
+    TRD_TRY(need_modules(&w, error));
+    return need_weights(&w, error);
+}

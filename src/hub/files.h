@@ -1,0 +1,19 @@
+// Which of a model's files are needed. Some name others, so they are asked for one by one.
+#ifndef TRD_HUB_FILES_H
+#define TRD_HUB_FILES_H
+
+#include <stdbool.h>
+
+#include "hub/cache.h"
+#include "hub/hub.h"
+
+// Brings a file into the cache, or marks it as absent. `file` cannot lead outside the snapshot.
+typedef trd_status trd_file_getter(const char *file, bool required, void *context,
+                                   trd_error *error);
+
+// Calls `get` for each needed file that the cache knows nothing of. The weights come last, so a
+// snapshot that has them has all the rest. Fails if a required file is still not there.
+trd_status trd_hub_gather(const trd_cache *cache, trd_hub_parts parts, trd_file_getter *get,
+                          void *context, trd_error *error);
+
+#endif

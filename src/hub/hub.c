@@ -1,0 +1,123 @@
+// Tells a folder from a name, and decides between the cache and the network.
+#include "hub/hub.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/fail.h"
+#include "hub/download.h"
+#include "hub/files.h"
+#include "hub/paths.h"
+
+enum { LONGEST_NAME = 96 }; // of an owner, and of a model
+
+// The hub's rule for one half of "owner/name".
+static bool is_name_part(const char *part, size_t length)
+{
+    if (length == 0 || length > LONGEST_NAME || strchr("-.", part[0]))
+        return false;
+    for (size_t i = 0; i < length; i++)
+        if (!isalnum((unsigned char)part[i]) && !strchr("-._", part[i]))
+            return false;
+    return true;
+}
+
+static bool is_hub_name(const char *model)
+{
+    size_t first = strcspn(model, "/");
+    const char *second = model + first + 1;
+    return !strstr(model, "--") && !strstr(model, "..") && is_name_part(model, first) &&
+           (!model[first] || is_name_part(second, strlen(second)));
+}
+
+static trd_status get_nothing(const char *file, bool required, void *context, trd_error *error)
+{
+    (void)required;
+    (void)context;
+    return TRD_FAIL(error, TRD_IO, "%s is not in the cache", file);
+}
+
+// Passes over an optional file, and adds its name to the message at `context`.
+static trd_status do_without(const char *file, bool required, void *context, trd_error *error)
+{
+    if (required)
+        return get_nothing(file, required, NULL, error);
+    trd_error *unknown = context;
+    trd_error_set(unknown, TRD_IO, "%s%s%s", unknown->message, unknown->message[0] ? ", " : "",
+                  file);
+    return TRD_OK;
+}
+
+static trd_status get_from_hub(const char *file, bool required, void *context, trd_error *error)
+{
+    (void)required;
+    return trd_within(file, trd_download(context, file, error), error);
+}
+
+// Takes the cache as it is. Other tools fetch fewer files, and may not record those that a model
+// lacks, so an optional file that is unknown is left out, with a note.
+static trd_status make_do(const trd_downloader *d, trd_hub_parts parts, trd_error *error)
+{
+    trd_error unknown = {0};
+    TRD_TRY(trd_hub_gather(d->cache, parts, do_without, &unknown, error));
+    trd_hub_note(d->listener,
+                 "warning: %s cannot ask the hub whether %s has %s, and goes on without",
+                 d->settings->offline ? "with HF_HUB_OFFLINE, Treadle" : "Treadle", d->model,
+                 unknown.message);
+    return TRD_OK;
+}
+
+// "main" moves to the new commit only when all is there, so a failure keeps an older copy in use.
+static trd_status complete(trd_downloader *d, trd_hub_parts parts, trd_error *error)
+{
+    const char *probe = parts == TRD_HUB_TOKENIZER ? "tokenizer.json" : "config.json";
+    trd_status status = trd_http_open(d->settings, &d->http, error);
+    if (status == TRD_OK)
+        status = trd_download_begin(d, probe, error);
+    if (status != TRD_OK && make_do(d, parts, NULL) == TRD_OK)
+        return TRD_OK;
+    if (status != TRD_OK)
+        return TRD_FAIL(error, status, "not a folder here, and not available from %s: %s",
+                        d->settings->endpoint, error->message);
+    TRD_TRY(trd_hub_gather(d->cache, parts, get_from_hub, d, error));
+    return trd_cache_set_main(d->cache, error);
+}
+
+static trd_status find_by_name(const char *model, trd_hub_parts parts,
+                               const trd_hub_listener *listener, char folder[PATH_MAX],
+                               trd_error *error)
+{
+    trd_hub_settings settings;
+    trd_cache cache;
+    TRD_TRY(trd_hub_settings_read(&settings, error));
+    TRD_TRY(trd_cache_init(&cache, settings.cache, model, error));
+    trd_downloader d = {model, &settings, listener, &cache, NULL};
+
+    trd_status status = trd_hub_gather(&cache, parts, get_nothing, NULL, error);
+    if (status != TRD_OK && !settings.offline) {
+        status = complete(&d, parts, error);
+        trd_http_close(d.http);
+    } else if (status == TRD_IO && (status = make_do(&d, parts, error)) == TRD_IO) {
+        trd_error_set(error, status, "%s (%s), and HF_HUB_OFFLINE is set; unset it to download",
+                      error->message, settings.cache);
+    }
+    TRD_TRY(status);
+    return trd_cache_path(&cache, "", folder, error);
+}
+
+trd_status trd_hub_find(const char *model, trd_hub_parts parts, const trd_hub_listener *listener,
+                        char folder[PATH_MAX], trd_error *error)
+{
+    if (access(model, F_OK) == 0)
+        return trd_format_path(folder, error, "%s", model);
+    const char *cause = strerror(errno);
+    if (!is_hub_name(model))
+        return TRD_FAIL(error, TRD_IO,
+                        "%s: %s; give a model's folder, or a Hugging Face name such as "
+                        "sentence-transformers/all-MiniLM-L6-v2",
+                        model, cause);
+    return trd_within(model, find_by_name(model, parts, listener, folder, error), error);
+}

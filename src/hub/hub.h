@@ -1,0 +1,28 @@
+// Finding a model's files: in a folder, or on the Hugging Face hub through the cache that the
+// huggingface_hub package also uses. Part of the program, not of the libraries.
+#ifndef TRD_HUB_HUB_H
+#define TRD_HUB_HUB_H
+
+#include <limits.h>
+#include <stdint.h>
+
+#include "treadle/status.h"
+
+// Which of a model's files are needed.
+typedef enum trd_hub_parts {
+    TRD_HUB_TOKENIZER,
+    TRD_HUB_EMBEDDER, // also the config, the sentence-transformers settings and the weights
+} trd_hub_parts;
+
+typedef struct trd_hub_listener {
+    void (*note)(const char *note, void *context); // a line that the user should see
+    void (*progress)(const char *file, int64_t done, int64_t size, void *context); // in bytes
+    void *context;
+} trd_hub_listener;
+
+// `model` is a path if that exists, and else a name on the hub, of which what the cache lacks is
+// downloaded. If it lacks nothing, the network is not used.
+trd_status trd_hub_find(const char *model, trd_hub_parts parts, const trd_hub_listener *listener,
+                        char folder[PATH_MAX], trd_error *error);
+
+#endif
