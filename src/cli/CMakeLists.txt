@@ -1,0 +1,9 @@
+add_executable(treadle-program EXCLUDE_FROM_ALL
+  main.c command.c options.c model.c terminal.c
+  lines.c texts.c output.c decimal.c vectors.c similarity.c
+  check.c devices.c embed.c tokenize.c)
+set_target_properties(treadle-program PROPERTIES OUTPUT_NAME treadle
+                                                 RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_include_directories(treadle-program PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(treadle-program PRIVATE treadle-hub treadle-model PkgConfig::jansson
+                                              PkgConfig::utf8proc m)

@@ -1,0 +1,68 @@
+// What all commands do alike: messages, exit statuses, opening the device and printing JSON.
+#include "cli/command.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/terminal.h"
+#include "common/fail.h"
+
+TRD_PRINTF(1, 0) static void say(const char *format, va_list arguments)
+{
+    char line[2 * sizeof(trd_error)];
+    vsnprintf(line, sizeof line, format, arguments);
+    trd_make_printable(line, strlen(line));
+    fprintf(stderr, "treadle: %s\n", line);
+}
+
+void trd_say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+}
+
+void trd_usage_error(const trd_call *call, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "Try 'treadle %s%s--help'.\n", call->command ? call->command->name : "",
+            call->command ? " " : "");
+    exit(TRD_EXIT_USAGE);
+}
+
+int trd_exit_status(trd_status status, const trd_error *error)
+{
+    errno = EIO; // stands if the write that failed was an earlier one
+    bool written = fflush(stdout) == 0 && !ferror(stdout);
+    if (status != TRD_OK)
+        trd_say("%s", error->message);
+    else if (!written)
+        trd_say("cannot write to standard output: %s", strerror(errno));
+    return status == TRD_OK && written ? 0 : TRD_EXIT_FAILURE;
+}
+
+trd_status trd_open_device(const trd_call *call, trd_device **device, trd_error *error)
+{
+    TRD_TRY(trd_device_open(&call->device, device, error));
+    const trd_device_info *info = trd_device_get_info(*device);
+    trd_say("using %s (%s)", info->name, info->description);
+    return TRD_OK;
+}
+
+trd_status trd_print_json(json_t *value, trd_error *error)
+{
+    char *text = json_dumps(value, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    json_decref(value);
+    if (!text)
+        return TRD_NO_MEMORY(error);
+    puts(text);
+    free(text);
+    return TRD_OK;
+}

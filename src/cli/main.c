@@ -1,0 +1,68 @@
+// The treadle program: finds the command and runs it.
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/options.h"
+#include "common/numbers.h"
+
+extern const trd_command trd_embed_command;
+extern const trd_command trd_tokenize_command;
+extern const trd_command trd_devices_command;
+extern const trd_command trd_check_command;
+
+static const trd_command *const commands[] = {
+    &trd_embed_command,
+    &trd_tokenize_command,
+    &trd_devices_command,
+    &trd_check_command,
+};
+
+static int print_help(void)
+{
+    puts("Treadle runs transformer models on any GPU and on the CPU.\n\n"
+         "Usage: treadle COMMAND [OPTION...]\n\nCommands:");
+    for (size_t i = 0; i < TRD_COUNT(commands); i++)
+        printf("  %-10s%s\n", commands[i]->name, commands[i]->summary);
+    trd_print_shared_options();
+    puts("\nExample:\n"
+         "  treadle embed -m sentence-transformers/all-MiniLM-L6-v2 \"Hello, world\"\n\n"
+         "'treadle COMMAND --help' describes a command.");
+    return trd_exit_status(TRD_OK, NULL);
+}
+
+static const trd_command *take_command(trd_call *call)
+{
+    const char *name = *call->words++;
+    call->word_count--;
+    for (size_t i = 0; i < TRD_COUNT(commands); i++)
+        if (strcmp(name, commands[i]->name) == 0)
+            return commands[i];
+    trd_usage_error(call, "unknown command '%s'", name);
+}
+
+int main(int argc, char **argv)
+{
+    signal(SIGXFSZ, SIG_IGN); // a write past `ulimit -f` then fails, and is reported like any other
+
+    trd_call call = {.words = argv + 1, .word_count = argc - 1};
+    trd_device_desc_init(&call.device, sizeof call.device);
+    bool help = trd_parse_leading(&call);
+    if (call.word_count > 0 && strcmp(call.words[0], "help") == 0) {
+        help = true;
+        call.words++;
+        call.word_count--;
+    }
+    if (call.word_count <= 0) {
+        if (!help)
+            trd_usage_error(&call, "no command was given");
+        return print_help();
+    }
+    call.command = take_command(&call);
+    char *ask_for_help[] = {"--help"};
+    if (help) {
+        call.words = ask_for_help;
+        call.word_count = 1;
+    }
+    return call.command->run(&call);
+}

@@ -1,0 +1,50 @@
+// The texts that a command works on: its operands, the lines of a file, or JSON Lines.
+#ifndef TRD_CLI_TEXTS_H
+#define TRD_CLI_TEXTS_H
+
+#include "cli/command.h"
+
+typedef struct trd_text_options {
+    const char *path, *format;
+} trd_text_options;
+
+// The rows of an option table that fill a trd_text_options.
+// clang-format off
+#define TRD_TEXT_OPTIONS(options)                                                                  \
+    {"input", 'i', "FILE", .text = &(options).path,                                                \
+     .help = "read a text from each line; - is standard input"},                                   \
+    {"input-format", .value = "lines|jsonl", .text = &(options).format,                            \
+     .help = "with jsonl, a line is a JSON string or {\"text\": ...}\n"                            \
+             "(default: jsonl for a name in .jsonl or .ndjson)"}
+// clang-format on
+
+typedef struct trd_texts trd_texts;
+
+// Exits on wrong usage: the texts come from the operands or from a file, and not from both.
+void trd_texts_require(const trd_call *call, const trd_text_options *options);
+
+trd_status trd_texts_open(const trd_call *call, const trd_text_options *options, trd_texts **texts,
+                          trd_error *error);
+
+void trd_texts_close(trd_texts *texts);
+
+// Gives the next text, which is UTF-8 and valid until the next call, or NULL after the last.
+trd_status trd_texts_next(trd_texts *texts, const char **text, size_t *length, trd_error *error);
+
+// Puts the file and line of a recent text before the message, and returns the error's status.
+trd_status trd_texts_blame(const trd_texts *texts, uint64_t index, trd_error *error);
+
+// About what share of the input the first `count` texts are; negative if its size is unknown. One
+// thread may ask this while another reads.
+double trd_texts_share(const trd_texts *texts, uint64_t count);
+
+// The file that is being read, or -1.
+int trd_texts_descriptor(const trd_texts *texts);
+
+// Says so if the results cannot be matched to the input by counting all its lines.
+void trd_texts_warn(const trd_texts *texts);
+
+// Whether `path` ends with `extension`, in either case.
+bool trd_has_extension(const char *path, const char *extension);
+
+#endif

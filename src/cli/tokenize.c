@@ -1,0 +1,91 @@
+// `treadle tokenize`: a JSON array of token ids for each text.
+#include "cli/decimal.h"
+#include "cli/model.h"
+#include "cli/output.h"
+#include "cli/texts.h"
+#include "common/fail.h"
+#include "treadle/tokenizer.h"
+
+typedef struct job {
+    const char *model, *output_path;
+    trd_text_options input;
+    trd_texts *texts;
+    trd_output *output;
+    trd_tokenizer *tokenizer;
+} job;
+
+static trd_status write_ids(trd_output *output, const trd_tokens *tokens, trd_error *error)
+{
+    TRD_TRY(trd_output_write(output, "[", 1, error));
+    for (size_t i = 0; i < tokens->count; i++) {
+        char text[2 + TRD_DECIMAL_ROOM] = ", ";
+        const char *start = i ? text : text + 2;
+        const char *end = trd_put_integer(text + 2, (uint64_t)tokens->ids[i]);
+        TRD_TRY(trd_output_write(output, start, (size_t)(end - start), error));
+    }
+    return trd_output_write(output, "]\n", 2, error);
+}
+
+static trd_status tokenize_all(const job *j, trd_error *error)
+{
+    for (uint64_t index = 0;; index++) {
+        const char *text;
+        size_t length;
+        TRD_TRY(trd_texts_next(j->texts, &text, &length, error));
+        if (!text)
+            return TRD_OK;
+        trd_tokens tokens;
+        if (trd_tokenize(j->tokenizer, text, length, NULL, &tokens, error) != TRD_OK)
+            return trd_texts_blame(j->texts, index, error);
+        trd_status status = write_ids(j->output, &tokens, error);
+        trd_tokens_free(&tokens);
+        TRD_TRY(status);
+        if (trd_texts_share(j->texts, index) < 0) // a pipe, whose writer may wait for this answer
+            TRD_TRY(trd_output_flush(j->output, error));
+    }
+}
+
+static trd_status tokenize(const trd_call *call, job *j, trd_error *error)
+{
+    char folder[PATH_MAX];
+    TRD_TRY(trd_texts_open(call, &j->input, &j->texts, error));
+    TRD_TRY(
+        trd_output_open(j->output_path, trd_texts_descriptor(j->texts), false, &j->output, error));
+    TRD_TRY(trd_model_find(j->model, TRD_HUB_TOKENIZER, folder, error));
+    TRD_TRY(trd_tokenizer_open(folder, &j->tokenizer, error));
+    TRD_TRY(tokenize_all(j, error));
+    trd_texts_warn(j->texts);
+    return trd_output_commit(j->output, error);
+}
+
+static int run(trd_call *call)
+{
+    job j = {0};
+    const trd_option options[] = {
+        TRD_MODEL_OPTION(j.model),
+        TRD_TEXT_OPTIONS(j.input),
+        {"output", 'o', "FILE", .text = &j.output_path, .help = "write the lines to a file"},
+        {0},
+    };
+    trd_parse(call, options);
+    trd_model_require(call, j.model);
+    trd_texts_require(call, &j.input);
+    if (j.output_path && trd_has_extension(j.output_path, ".npy"))
+        trd_usage_error(call, "tokenize writes JSON Lines, not .npy");
+
+    trd_error error;
+    trd_status status = tokenize(call, &j, &error);
+    trd_tokenizer_close(j.tokenizer);
+    trd_output_close(j.output);
+    trd_texts_close(j.texts);
+    return trd_exit_status(status, &error);
+}
+
+const trd_command trd_tokenize_command = {
+    .name = "tokenize",
+    .usage = "-m MODEL (TEXT... | -i FILE) [OPTION...]",
+    .summary = "Print the token ids of texts",
+    .details = "Each text gives one line: a JSON array of its ids, with the model's special\n"
+               "tokens and with no length limit.",
+    .run = run,
+};
