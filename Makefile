@@ -1,0 +1,69 @@
+# Short names for everyday jobs. The build itself is CMake's: see CMakePresets.json.
+
+MODEL ?= sentence-transformers/all-MiniLM-L6-v2
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+TOOLS := .tools/python/bin
+VULKAN := scripts/with-vulkan
+CTEST := $(VULKAN) ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
+PYTEST := $(VULKAN) $(TOOLS)/python -m pytest -q
+SOURCES = find $(wildcard include src tests examples bench) -name
+
+.NOTPARALLEL:
+.PHONY: all run test test-slow test-sanitize lint format setup setup-test setup-lint clean help
+
+all: build/CMakeCache.txt ## build build/treadle, installing nothing
+	cmake --build build -j $(JOBS)
+
+run: setup all ## get what is missing, build, and compare a few texts
+	build/treadle embed -m $(MODEL) --similarity \
+	    "A cat is asleep on the sofa." "The kitten naps on the couch." \
+	    "Interest rates rose again." "The central bank made loans dearer."
+
+test: setup-test all ## get what is missing, and run the quick tests
+	$(CTEST) build
+	build/treadle check --quick --device cpu
+	$(VULKAN) --or-skip build/treadle check --quick --device vulkan
+	$(PYTEST) -m "not slow"
+
+test-slow: setup-test all ## real models, other subgroup sizes, and the full check on the CPU
+	build/treadle check --device cpu
+	LP_NATIVE_VECTOR_WIDTH=128 $(VULKAN) --or-skip build/treadle check --quick --device vulkan
+	LP_NATIVE_VECTOR_WIDTH=512 $(VULKAN) --or-skip build/treadle check --quick --device vulkan
+	$(PYTEST) -m slow
+
+test-sanitize: setup-test ## the C tests, the check and the program's tests under ASan and UBSan
+	cmake --preset sanitize
+	cmake --build build/sanitize -j $(JOBS)
+	$(CTEST) build/sanitize
+	build/sanitize/treadle check --quick --device cpu
+	$(VULKAN) --or-skip build/sanitize/treadle check --quick --device vulkan
+	TREADLE=build/sanitize/treadle $(PYTEST) -m "not slow" tests/cli
+
+lint: setup-lint all ## check formatting, and run clang-tidy, ruff, mypy and shellcheck
+	$(SOURCES) '*.[ch]' | xargs clang-format --dry-run --Werror
+	$(TOOLS)/ruff format --check
+	$(TOOLS)/ruff check
+	$(if $(wildcard bench/*.py),$(TOOLS)/mypy bench)
+	shellcheck .ci/run scripts/setup $(VULKAN)
+	$(SOURCES) '*.c' | xargs -n 4 -P $(JOBS) clang-tidy -p build --quiet
+
+format: setup-lint ## format all C and Python
+	$(SOURCES) '*.[ch]' | xargs clang-format -i
+	$(TOOLS)/ruff check --select I --fix
+	$(TOOLS)/ruff format
+
+setup: ## get what the build needs
+	@scripts/setup build
+
+setup-test setup-lint:
+	@scripts/setup build $(@:setup-%=%)
+
+clean: ## remove build/
+	rm -rf build
+
+help: ## list these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile
+
+build/CMakeCache.txt:
+	@cmake --preset default || { rm -f $@; echo "'make setup' gets what is missing." >&2; exit 1; }
