@@ -100,6 +100,16 @@ static void read_heads(float *to, const trd_heads *heads, trd_type type, int64_t
     }
 }
 
+// Heads are short runs far apart, which no processor foresees. Asking for all of them at once
+// doubles the speed on sequences of 20 tokens (Zen 4).
+static void fetch_heads(const trd_heads *heads, trd_type type, int64_t width, span tokens,
+                        uint32_t head)
+{
+    for (int64_t i = 0; i < tokens.count; i++)
+        for (int64_t byte = 0; byte < width * trd_bytes_of(type); byte += TRD_CACHE_LINE)
+            trd_fetch(trd_head_address(heads, tokens.first + i, head) + byte);
+}
+
 TRD_INLINE void scale_columns(float *panel, int64_t rows, int column, trd_vec factors)
 {
     for (int64_t i = 0; i < rows; i++) {
@@ -216,12 +226,18 @@ static void attention(const trd_group *group)
     if (!find_task(group, &t))
         return;
 
+    uint32_t kv_head = t.head / p->heads_per_kv;
+    int64_t seen = trd_min(t.keys.count, t.queries.count + t.reach);
+    span first_block = {t.keys.first, trd_min(KEYS, seen)};
+    fetch_heads(&p->q, c->qkv_type, c->width, t.queries, t.head);
+    fetch_heads(&p->k, c->qkv_type, c->width, first_block, kv_head);
+    fetch_heads(&p->v, c->qkv_type, c->value_width, first_block, kv_head);
+    fetch_heads(&p->result, c->out_type, c->value_width, t.queries, t.head);
+
     query_panel panels[MAX_QUERIES / PANEL];
     for (int64_t first = 0; first < t.queries.count; first += PANEL)
         begin_panel(&panels[first / PANEL], group, &t, first);
 
-    uint32_t kv_head = t.head / p->heads_per_kv;
-    int64_t seen = trd_min(t.keys.count, t.queries.count + t.reach);
     for (int64_t key = 0; key < seen; key += KEYS) {
         span block = {t.keys.first + key, trd_min(KEYS, seen - key)};
         read_heads(w->keys, &p->k, c->qkv_type, c->width, block, kv_head);
@@ -239,8 +255,8 @@ static void attention(const trd_group *group)
 
 // A taller tile reads the keys fewer times; a shorter one gives more threads something to do.
 static const trd_variant variants[] = {
-    TRD_CPU_VARIANT("-128", attention, 0, 4.0F, .m = MAX_QUERIES, .n = KEYS),
-    TRD_CPU_VARIANT("-32", attention, 0, 3.0F, .m = 32, .n = KEYS),
+    TRD_CPU_VARIANT("-128", attention, 0, 7.0F, .m = MAX_QUERIES, .n = KEYS),
+    TRD_CPU_VARIANT("-32", attention, 0, 6.3F, .m = 32, .n = KEYS),
 };
 
 TRD_DEFINE_CPU_TABLE(trd_attention, variants);

@@ -6,6 +6,7 @@ set(cpu_kernels
     ../elementwise/cpu.c
     ../gather/cpu.c
     ../matmul/cpu.c
+    ../matmul/cpu_dots.c
     ../norm/cpu.c
     ../pool/cpu.c
     ../rope/cpu.c

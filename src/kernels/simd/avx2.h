@@ -43,6 +43,13 @@ TRD_INLINE trd_vec trd_swap_neighbours(trd_vec value)
     return _mm256_permute_ps(value, 0xB1);
 }
 
+TRD_INLINE float trd_total(trd_vec value)
+{
+    __m128 four = _mm256_castps256_ps128(value) + _mm256_extractf128_ps(value, 1);
+    __m128 two = four + _mm_movehl_ps(four, four);
+    return two[0] + two[1];
+}
+
 TRD_INLINE trd_wide_vec trd_widen(trd_vec value)
 {
     return (trd_wide_vec){_mm256_cvtps_pd(_mm256_castps256_ps128(value)),

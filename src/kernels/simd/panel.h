@@ -15,6 +15,17 @@ enum {
     TRD_PANEL_ROWS = TRD_REGISTERS * 3 / 4 / TRD_PANEL_VECTORS,
 };
 
+// Addresses that will soon be needed, `step` bytes apart. They are never read, so need not exist.
+typedef struct trd_walk {
+    uint64_t address, step;
+} trd_walk;
+
+TRD_INLINE void trd_fetch_next(trd_walk *walk)
+{
+    trd_fetch(walk->address);
+    walk->address += walk->step;
+}
+
 // Strides and steps are in elements.
 typedef struct trd_panel_product {
     const float *a;
@@ -25,9 +36,9 @@ typedef struct trd_panel_product {
     float *sums;
     int64_t sums_stride;
     bool add; // to what `sums` holds, in one step: short runs of terms keep a long sum accurate
-    // Memory to fetch into the cache meanwhile, `ahead_step` bytes further for each step of each
-    // pass over the panel. It is never read, so it need not exist.
-    uint64_t ahead, ahead_step;
+    // Cache lines to fetch meanwhile: one for each step of each pass over the panel, and two for
+    // each row.
+    trd_walk by_step, by_row[2];
 } trd_panel_product;
 
 TRD_INLINE int64_t trd_panel_passes(int64_t rows)
@@ -40,6 +51,10 @@ TRD_INLINE void trd_panel_pass(trd_panel_product *p, int rows, trd_type type, bo
 {
     trd_vec sums[TRD_PANEL_ROWS][TRD_PANEL_VECTORS] = {0};
     int64_t size = trd_bytes_of(type);
+    for (int r = 0; fetch && r < rows; r++) {
+        trd_fetch_next(&p->by_row[0]);
+        trd_fetch_next(&p->by_row[1]);
+    }
 #pragma GCC unroll 4
     for (int64_t k = 0; k < p->depth; k++) {
         trd_vec b[TRD_PANEL_VECTORS];
@@ -47,7 +62,7 @@ TRD_INLINE void trd_panel_pass(trd_panel_product *p, int rows, trd_type type, bo
         for (int v = 0; v < TRD_PANEL_VECTORS; v++)
             b[v] = trd_load_as(p->panel + (k * p->panel_step + v * TRD_LANES) * size, type);
         if (fetch)
-            __builtin_prefetch(trd_pointer(p->ahead + k * p->ahead_step), 0, 2);
+            trd_fetch_next(&p->by_step);
         TRD_UNROLL
         for (int r = 0; r < rows; r++) {
             trd_vec a = trd_splat(p->a[r * p->a_stride + k * p->a_step]);
@@ -68,7 +83,6 @@ TRD_INLINE void trd_panel_pass(trd_panel_product *p, int rows, trd_type type, bo
     if (p->rows > 0) {
         p->a += rows * p->a_stride;
         p->sums += rows * p->sums_stride;
-        p->ahead += p->depth * p->ahead_step;
     }
 }
 

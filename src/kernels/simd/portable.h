@@ -50,6 +50,11 @@ TRD_INLINE trd_vec trd_swap_neighbours(trd_vec value)
     return (trd_vec){value[1], value[0], value[3], value[2]};
 }
 
+TRD_INLINE float trd_total(trd_vec value)
+{
+    return (value[0] + value[2]) + (value[1] + value[3]);
+}
+
 TRD_INLINE trd_wide_vec trd_widen(trd_vec value)
 {
     return (trd_wide_vec){{value[0], value[1]}, {value[2], value[3]}};

@@ -33,6 +33,14 @@ TRD_INLINE char *trd_pointer(uint64_t address)
     return (char *)(uintptr_t)address;
 }
 
+enum { TRD_CACHE_LINE = 64 };
+
+// Starts to bring a line into the second-level cache. Any address will do.
+TRD_INLINE void trd_fetch(uint64_t address)
+{
+    __builtin_prefetch(trd_pointer(address), 0, 2);
+}
+
 TRD_INLINE int64_t trd_bytes_of(trd_type type)
 {
     return type == TRD_F16 || type == TRD_BF16 ? 2 : 4;
