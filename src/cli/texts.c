@@ -25,6 +25,7 @@ struct trd_texts {
     bool is_jsonl;
     json_t *record; // owns the latest text of JSON Lines
     uint64_t line;
+    uint64_t blank_texts;         // blank lines that were taken as texts
     uint64_t size;                // of the input: its bytes or its operands; 0 if unknown
     _Atomic uint64_t used, count; // how much of the size was read, and the texts in it
     // For the latest texts, the blank lines of JSON Lines that were passed over before each.
@@ -165,6 +166,7 @@ static trd_status next_from_file(trd_texts *texts, const char **text, size_t *le
         if (!*text)
             return TRD_OK;
     } while (texts->is_jsonl && is_blank(*text, *length));
+    texts->blank_texts += is_blank(*text, *length);
     texts->used = trd_lines_offset(texts->lines);
     TRD_TRY(check_utf8(*text, *length, error));
     return texts->is_jsonl ? parse_record(texts, text, length, error) : TRD_OK;
@@ -216,6 +218,9 @@ int trd_texts_descriptor(const trd_texts *texts)
 
 void trd_texts_warn(const trd_texts *texts)
 {
+    if (texts->blank_texts)
+        trd_say("%s has %" PRIu64 " blank line%s; each gets a result, so that results match lines",
+                texts->name, texts->blank_texts, texts->blank_texts == 1 ? "" : "s");
     uint64_t blanks = texts->count ? texts->blanks_before[(texts->count - 1) % REMEMBERED] : 0;
     if (blanks)
         trd_say("%s has %" PRIu64

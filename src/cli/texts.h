@@ -41,7 +41,7 @@ double trd_texts_share(const trd_texts *texts, uint64_t count);
 // The file that is being read, or -1.
 int trd_texts_descriptor(const trd_texts *texts);
 
-// Says so if the results cannot be matched to the input by counting all its lines.
+// Tells what became of blank lines, if any bear on how results are matched to the input.
 void trd_texts_warn(const trd_texts *texts);
 
 // Whether `path` ends with `extension`, in either case.

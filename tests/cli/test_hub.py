@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import subprocess
+import sys
 
 import pytest
 from huggingface_hub import hf_hub_download, scan_cache_dir, try_to_load_from_cache
@@ -192,6 +193,14 @@ def test_refusals_name_the_cause(refusal, hub):
 def test_other_paths_are_not_sent_to_the_hub(refusal, hub, name):
     assert "give a model's folder" in refusal(name)
     assert hub.requests == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="hides libcurl with LD_LIBRARY_PATH")
+def test_only_a_download_needs_libcurl(fetch, refusal, tmp_path):
+    for name in ["libcurl.so.4", "libcurl-gnutls.so.4"]:
+        (tmp_path / name).write_text("not a library")
+    assert "downloads need libcurl" in refusal(env={"LD_LIBRARY_PATH": tmp_path})
+    assert fetch().stdout == fetch(env={"LD_LIBRARY_PATH": tmp_path}).stdout
 
 
 def test_gguf_is_refused(refusal):

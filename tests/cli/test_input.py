@@ -46,6 +46,12 @@ def test_json_lines_go_by_name_or_option(read_texts, tmp_path, name):
     assert read_texts("-i", "-", input=data) == lines
 
 
+def test_blank_lines_are_texts(embed):
+    result = embed("-i", "-", input="a\n\nb\n \n")
+    assert result.stdout == embed("a", "", "b", " ").stdout
+    assert "2 blank lines" in result.stderr
+
+
 def test_blank_json_lines_are_no_records(embed):
     options = ["-i", "-", "--input-format", "jsonl"]
     result = embed(*options, input='"a"\n \n\n"b"\n\n')
