@@ -3,7 +3,9 @@
 // A float is a sign bit, an exponent field e and a fraction field f of `fraction_bits` bits. It
 // counts steps of 2^(exponent - fraction_bits), where exponent = max(e, 1) - bias: f steps if e is
 // 0, and else 2^fraction_bits more. An e of all ones is infinity, or with any f, NaN.
+// For f32 we take the host's word, which is several times quicker.
 #include <math.h>
+#include <string.h>
 
 #include "reference/reference.h"
 
@@ -24,6 +26,11 @@ double trd_reference_decode(trd_type type, uint32_t bits)
 {
     if (type == TRD_I32)
         return (int32_t)bits;
+    if (type == TRD_F32) {
+        float value;
+        memcpy(&value, &bits, sizeof value);
+        return value;
+    }
     const format *f = &formats[type];
     uint32_t rest = bits & (f->sign - 1);
     uint32_t leading_one = 1U << f->fraction_bits;
@@ -50,6 +57,12 @@ uint32_t trd_reference_encode(trd_type type, double value)
     // last fraction bit set, and the other carries into the sign when rounded up.
     if (isnan(value))
         return sign ? sign | (sign - 1) : f->infinity + 1;
+    if (type == TRD_F32) {
+        float narrow = (float)value;
+        uint32_t bits;
+        memcpy(&bits, &narrow, sizeof bits);
+        return bits;
+    }
     if (value == 0)
         return sign;
     int exponent = ilogb(value);

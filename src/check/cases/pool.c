@@ -15,9 +15,9 @@ enum {
 };
 
 typedef struct spec {
-    int pooling;
     const trd_packing *packing;
     int64_t width;
+    int pooling;
     trd_form x, out;
     unsigned options;
 } spec;
@@ -31,29 +31,29 @@ static const trd_packing none = {0, 4, 0, {0}};
 
 // clang-format off
 static const spec quick[] = {
-    {MEAN,      &mixed,     384, F32,              F32,              SKIP},
-    {LAST,      &mixed,     33,  F32 | ASKEW,      F16 | ASKEW,      0},
-    {MAX,       &mixed,     96,  BF16 | PADDED,    F32,              SKIP},
-    {MEAN,      &mixed,     384, F32,              F32,              SKIP | JUNK},
+    {&mixed,     384,  MEAN,      F32,              F32,              SKIP},
+    {&mixed,     33,   LAST,      F32 | ASKEW,      F16 | ASKEW,      0},
+    {&mixed,     96,   MAX,       BF16 | PADDED,    F32,              SKIP},
+    {&mixed,     384,  MEAN,      F32,              F32,              SKIP | JUNK},
 };
 
 static const spec full[] = {
-    {FIRST,     &mixed,     64,  F16,              BF16 | PADDED,    SKIP},
-    {FIRST,     &mixed,     4,   F32,              F32,              0},
-    {LAST,      &mixed,     1024, F32,             F32,              SKIP},
-    {MEAN_SQRT, &mixed,     130, F32 | SPREAD,     F32 | TRANSPOSED, SKIP},
-    {WEIGHTED,  &mixed,     96,  F32 | TRANSPOSED, F32,              SKIP},
-    {WEIGHTED,  &one_long,  16,  F16,              F16,              HUNDREDS},
-    {MEAN,      &one_long,  16,  F16,              F16,              HUNDREDS},
-    {MEAN,      &many,      8,   F16,              F16,              0},
-    {MAX,       &all_empty, 8,   F32,              F32,              0},
-    {MEAN,      &none,      8,   F32,              F32,              0},
-    {FIRST,     &mixed,     4,   F32,              F32,              SKIP | JUNK},
-    {LAST,      &mixed,     4,   F32,              F32,              JUNK},
+    {&mixed,     64,   FIRST,     F16,              BF16 | PADDED,    SKIP},
+    {&mixed,     4,    FIRST,     F32,              F32,              0},
+    {&mixed,     1024, LAST,      F32,             F32,              SKIP},
+    {&mixed,     130,  MEAN_SQRT, F32 | SPREAD,     F32 | TRANSPOSED, SKIP},
+    {&mixed,     96,   WEIGHTED,  F32 | TRANSPOSED, F32,              SKIP},
+    {&one_long,  16,   WEIGHTED,  F16,              F16,              HUNDREDS},
+    {&one_long,  16,   MEAN,      F16,              F16,              HUNDREDS},
+    {&many,      8,    MEAN,      F16,              F16,              0},
+    {&all_empty, 8,    MAX,       F32,              F32,              0},
+    {&none,      8,    MEAN,      F32,              F32,              0},
+    {&mixed,     4,    FIRST,     F32,              F32,              SKIP | JUNK},
+    {&mixed,     4,    LAST,      F32,              F32,              JUNK},
 };
 
 static const spec large[] = {
-    {MEAN,      &three,     512, F16 | FAR,        F16 | FAR,        0},
+    {&three,     512,  MEAN,      F16 | FAR,        F16 | FAR,        0},
 };
 // clang-format on
 

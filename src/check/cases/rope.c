@@ -19,7 +19,7 @@ typedef struct spec {
     int64_t tokens, heads, width, rotated;
     trd_form x, out;
     unsigned options;
-    int64_t kv_heads; // this and the next are for the fusion
+    int kv_heads; // this and the next are for the fusion
     trd_form weight;
 } spec;
 
