@@ -55,7 +55,7 @@ TRD_INLINE void trd_panel_pass(trd_panel_product *p, int rows, trd_type type, bo
         trd_fetch_next(&p->by_row[0]);
         trd_fetch_next(&p->by_row[1]);
     }
-#pragma GCC unroll 4
+    TRD_UNROLL_HOT
     for (int64_t k = 0; k < p->depth; k++) {
         trd_vec b[TRD_PANEL_VECTORS];
         TRD_UNROLL

@@ -9,6 +9,12 @@
 #define TRD_INLINE static inline __attribute__((always_inline))
 // Before a loop over an array that is meant to be registers.
 #define TRD_UNROLL _Pragma("GCC unroll 16")
+// Before a hot loop with a short body. With its sanitizers on, GCC takes far too long over that.
+#ifdef __SANITIZE_ADDRESS__
+#define TRD_UNROLL_HOT
+#else
+#define TRD_UNROLL_HOT _Pragma("GCC unroll 4")
+#endif
 
 typedef float trd_vec __attribute__((vector_size(4 * TRD_LANES)));
 typedef int32_t trd_ints __attribute__((vector_size(4 * TRD_LANES)));
