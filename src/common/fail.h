@@ -17,6 +17,13 @@
             return tried_;                                                                         \
     } while (0)
 
+// Returns from the calling function if an argument is NULL.
+#define TRD_REQUIRE(argument, error)                                                               \
+    do {                                                                                           \
+        if (!(argument))                                                                           \
+            return TRD_FAIL(error, TRD_INVALID, "%s: %s is NULL", __func__, #argument);            \
+    } while (0)
+
 // Passes `status` on. If it is a failure, its message becomes "where: message".
 static inline trd_status trd_within(const char *where, trd_status status, trd_error *error)
 {

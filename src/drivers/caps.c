@@ -45,8 +45,9 @@ trd_status trd_features_parse(const char *text, uint32_t *features, trd_error *e
         if (!bit) {
             char known[256];
             trd_features_print(UINT32_MAX, known, sizeof known);
-            return TRD_FAIL(error, TRD_INVALID, "there is no feature \"%.*s\" to do without: use %s",
-                            (int)length, text, known);
+            return TRD_FAIL(error, TRD_INVALID,
+                            "there is no feature \"%.*s\" to do without: use %s", (int)length, text,
+                            known);
         }
         *features |= bit;
         text += length + (text[length] == ',');

@@ -32,10 +32,11 @@ typedef struct trd_backend {
 enum { TRD_BEST_DEVICE = -1, TRD_BEST_REAL_DEVICE = -2 };
 
 typedef struct trd_open_request {
-    int index;        // from 0, or one of the two above
-    uint32_t threads; // 0: as many as the process may run on
-    uint32_t without; // feature bits
+    int index;                // from 0, or one of the two above
+    uint32_t threads;         // 0: as many as the process may run on
+    uint32_t without;         // feature bits
     const char *cache_folder; // NULL for none
+    const void *adopt; // NULL, or the driver's own account of a device that the caller has opened
 } trd_open_request;
 
 struct trd_buffer {

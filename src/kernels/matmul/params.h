@@ -22,6 +22,7 @@
 // other form or type is first copied to scratch by the variant's prelude.
 #define TRD_PADDED_INPUTS 64
 #define TRD_PADDED_ROWS 16
+#define TRD_MAX_PADDED_STRIDE (1 << 22) // keeps an offset within a tile in 32 bits
 
 // The type of a tensor that is left out is TRD_NONE. With `scaled`, the prelude has divided each
 // row of x by its entry in `row_scales`.

@@ -1,0 +1,5 @@
+#include "kernels/cpu_levels.h"
+#include "kernels/tables.h"
+
+TRD_DECLARE_CPU_TABLES(trd_elementwise);
+const trd_variant_table *const trd_elementwise_tables[] = {TRD_CPU_TABLES(trd_elementwise), NULL};

@@ -1,0 +1,135 @@
+#include "ops/choose.h"
+
+const trd_variant *trd_variant_for(const trd_operator *operation, const trd_caps *caps,
+                                   size_t index)
+{
+    for (const trd_variant_table *const *table = operation->tables; *table; table++) {
+        if (!((*table)->rows[0].needs & caps->features & TRD_BACK_ENDS))
+            continue;
+        if (index < (*table)->count)
+            return &(*table)->rows[index];
+        index -= (*table)->count;
+    }
+    return NULL;
+}
+
+// A tile on subgroup matrices keeps its count of matrices and of subgroups on every device.
+static trd_tile tile_on(const trd_variant *variant, const trd_caps *caps)
+{
+    trd_tile tile = variant->tile;
+    if (tile.parts_m) {
+        tile.m = tile.m * caps->matrix_size / 16;
+        tile.n = tile.n * caps->matrix_size / 16;
+        tile.k = tile.k * caps->matrix_size / 16;
+        tile.threads = tile.parts_m * tile.parts_n * tile.parts_k * caps->subgroup_size;
+    }
+    return tile;
+}
+
+const char *trd_variant_missing(const trd_variant *variant, const trd_caps *caps)
+{
+    if (variant->code && variant->code->size == 0)
+        return "this build left it out, as its shader compiler was too old";
+    if (variant->needs & ~caps->features)
+        return "the device lacks a feature that it needs";
+    if (tile_on(variant, caps).threads > caps->max_threads)
+        return "the device's groups are too small for it";
+    return NULL;
+}
+
+const char *trd_variant_declines(const trd_operator *operation, const trd_variant *variant,
+                                 const trd_job *job, const trd_caps *caps)
+{
+    const char *missing = trd_variant_missing(variant, caps);
+    if (missing)
+        return missing;
+    uint32_t unmet = variant->expects & ~job->properties;
+    if (unmet & TRD_QUADS)
+        return "it needs rows of whole, aligned groups of four elements";
+    if (unmet)
+        return operation->properties[__builtin_ctz(unmet) - 1];
+    trd_tile tile = tile_on(variant, caps);
+    if (variant->shared_bytes &&
+        variant->shared_bytes(&tile, job->arguments.constants, caps) > caps->shared_bytes)
+        return "it needs more shared memory than the device has";
+    return NULL;
+}
+
+static int64_t count_tiles(const trd_job *job, const trd_tile *tile)
+{
+    int64_t across = tile->n ? trd_ceil_div(job->n, tile->n) : job->n > 0;
+    return job->repeats * trd_ceil_div(job->m, tile->m) * across;
+}
+
+// Nanoseconds, roughly. The units take groups in waves, so a tile too large for the job leaves some
+// idle, and one group's steps follow each other however idle the device is.
+static double estimate(const trd_variant *variant, const trd_job *job, const trd_caps *caps)
+{
+    trd_tile tile = tile_on(variant, caps);
+    int64_t rows = tile.m, columns = tile.n ? tile.n : job->n;
+    if (variant->host) { // a GPU pays for the whole of a tile at the edge, but a CPU does not
+        rows = trd_min(rows, job->m);
+        columns = trd_min(columns, job->n);
+    }
+    int64_t waves = trd_ceil_div(count_tiles(job, &tile), caps->units);
+    int64_t steps = tile.k ? trd_ceil_div(job->k, tile.k) : 1;
+    double work = (double)rows * (double)columns * (double)trd_max(job->k, 1);
+    return (double)waves * work / variant->speed + (double)steps * variant->delay;
+}
+
+static trd_status find_forced(const trd_operator *operation, const trd_job *job,
+                              const trd_caps *caps, const char *name, const trd_variant **chosen,
+                              trd_error *error)
+{
+    for (size_t i = 0; (*chosen = trd_variant_for(operation, caps, i)); i++) {
+        if (strcmp((*chosen)->name, name) != 0)
+            continue;
+        const char *reason = trd_variant_declines(operation, *chosen, job, caps);
+        return reason ? TRD_FAIL(error, TRD_UNSUPPORTED, "variant %s declines: %s", name, reason)
+                      : TRD_OK;
+    }
+    return TRD_FAIL(error, TRD_INVALID, "there is no variant \"%s\" on this back end", name);
+}
+
+trd_status trd_choose(const trd_operator *operation, const trd_job *job, const trd_caps *caps,
+                      const char *forced, const trd_variant **chosen, trd_error *error)
+{
+    if (forced)
+        return find_forced(operation, job, caps, forced, chosen, error);
+
+    *chosen = NULL;
+    double best = 0;
+    const char *reason = "it has none";
+    const trd_variant *variant;
+    for (size_t i = 0; (variant = trd_variant_for(operation, caps, i)); i++) {
+        if ((reason = trd_variant_declines(operation, variant, job, caps)))
+            continue;
+        double time = estimate(variant, job, caps);
+        if (!*chosen || time < best) {
+            *chosen = variant;
+            best = time;
+        }
+    }
+    if (!*chosen)
+        return TRD_FAIL(error, TRD_UNSUPPORTED,
+                        "no kernel variant serves this call on this device; of the last, %s",
+                        reason);
+    return TRD_OK;
+}
+
+void trd_lower(const trd_operator *operation, const trd_variant *variant, const trd_job *job,
+               const trd_caps *caps, uint64_t scratch, trd_passes *passes)
+{
+    trd_tile tile = tile_on(variant, caps);
+    passes->count = 1;
+    passes->scratch_size = 0;
+    passes->items[0] = (trd_pass){
+        .variant = variant,
+        .tile = tile,
+        .groups = count_tiles(job, &tile),
+        .work = (double)job->repeats * (double)job->m * (double)job->n * (double)job->k,
+        .arguments = job->arguments,
+    };
+    if (operation->lower)
+        operation->lower(job, caps, scratch, passes);
+}

@@ -1,0 +1,233 @@
+// Matrix products, plain and gated.
+#include "common/sized.h"
+#include "core/half.h"
+#include "kernels/matmul/params.h"
+#include "kernels/matmul/stage_params.h"
+#include "kernels/tables.h"
+#include "ops/matrix.h"
+#include "ops/operator.h"
+#include "ops/views.h"
+#include "treadle/experimental.h"
+
+static const char *const properties[] = {
+    "it needs weights in panels",
+    "it needs weights that are not in panels",
+    "it needs W with the outputs for each input side by side",
+    "it needs weights, or a w with aligned rows whose sizes are multiples of 16 and 64",
+    "it rounds to f16, which these types do not allow",
+    "it rounds to bf16, which these types do not allow",
+    "it needs f16 for x and W, and f16 or f32 for the rest",
+    "it needs bf16 for x and W, and bf16 or f32 for the rest",
+    "it needs bias, residual and out in rows of whole, aligned 16 bytes",
+};
+
+static trd_status check(const trd_matmul_desc *desc, trd_door *door, trd_weights *w)
+{
+    const trd_tensor *x = &desc->x;
+    TRD_TRY(trd_door_choice(door, "activation", (int)desc->activation, TRD_ACTIVATION_RELU));
+    if (!trd_is_float(desc->precision))
+        return TRD_REFUSE(door, "precision is %s, and must be f32, f16 or bf16",
+                          trd_type_name(desc->precision));
+    TRD_TRY(trd_door_tensor(door, "x", x, x->rank == 1 ? 1 : 2, TRD_READS));
+    TRD_TRY(trd_door_matrix(door, desc->weights, "w", &desc->w, w));
+    if (x->shape[x->rank - 1] != w->inputs)
+        return TRD_REFUSE(door,
+                          "x is %s, with %" PRId64 " inputs, and W is [%" PRId64 ", %" PRId64
+                          "], with %" PRId64,
+                          TRD_SHAPE(x), x->shape[x->rank - 1], w->outputs, w->inputs, w->inputs);
+    int64_t shape[] = {x->rank == 1 ? w->outputs : x->shape[0], w->outputs};
+    TRD_TRY(trd_door_vector(door, "bias", &desc->bias, w->outputs, TRD_OPTIONAL));
+    TRD_TRY(trd_door_shaped(door, "residual", &desc->residual, x->rank, shape,
+                            TRD_OPTIONAL | TRD_IN_PLACE));
+    return trd_door_shaped(door, "out", &desc->out, x->rank, shape, TRD_WRITES);
+}
+
+static trd_status check_up(const trd_door *door, const trd_weights *w, const trd_weights *up)
+{
+    if (!up || !w->buffer)
+        return TRD_REFUSE(door, "both matrices must be given, as weights that are not borrowed");
+    if (up->backend != w->backend || up->type != w->type || up->outputs != w->outputs ||
+        up->inputs != w->inputs || up->matrix.panel != w->matrix.panel || up->padded != w->padded)
+        return TRD_REFUSE(door,
+                          "up is [%" PRId64 ", %" PRId64 "] of %s and W is [%" PRId64 ", %" PRId64
+                          "] of %s, and they must be made alike on one device",
+                          up->outputs, up->inputs, trd_type_name(up->type), w->outputs, w->inputs,
+                          trd_type_name(w->type));
+    return TRD_OK;
+}
+
+static uint32_t layout_properties(const trd_matmul_desc *desc, const trd_weights *w)
+{
+    uint32_t found = w->matrix.panel == 1 ? TRD_W_STRIDED : TRD_W_PANELS;
+    if (w->matrix.panel == 1 && w->matrix.stride == 1)
+        found |= TRD_W_COLUMNS;
+    if (trd_aligned_to(&desc->x, 4) && trd_matrix_aligned_to(w, 4))
+        found |= TRD_QUADS;
+    bool whole = w->outputs % TRD_PADDED_ROWS == 0 && w->inputs % TRD_PADDED_INPUTS == 0;
+    if (trd_matrix_aligned_to(w, 8) && (w->padded || whole) && w->inputs > 0 &&
+        w->matrix.stride <= TRD_MAX_PADDED_STRIDE)
+        found |= TRD_W_PADDED;
+
+    bool aligned = trd_aligned_to_16_bytes(&desc->bias);
+    const trd_tensor *rows[] = {&desc->residual, &desc->out};
+    for (size_t i = 0; i < TRD_COUNT(rows); i++)
+        aligned = aligned && trd_aligned_to_16_bytes(rows[i]) &&
+                  trd_stride(rows[i], 0) <= TRD_MAX_PADDED_STRIDE;
+    return found | (aligned ? TRD_OUT_ALIGNED : 0);
+}
+
+static bool lacks_type(const trd_matmul_desc *desc, trd_type type)
+{
+    return desc->bias.type != type && desc->residual.type != type && desc->out.type != type;
+}
+
+static uint32_t type_properties(const trd_matmul_desc *desc, const trd_weights *w)
+{
+    trd_type allowed = desc->x.type == TRD_F32 ? desc->precision : desc->x.type;
+    uint32_t found = 0;
+    if (allowed != TRD_F32 && w->matrix.f16_scale != 0)
+        found |= TRD_ALLOWS_F16;
+    if (allowed == TRD_BF16)
+        found |= TRD_ALLOWS_BF16;
+    if (desc->x.type == TRD_F16 && w->type == TRD_F16 && lacks_type(desc, TRD_BF16))
+        found |= TRD_ALL_F16;
+    if (allowed == TRD_BF16 && w->type == TRD_BF16 && lacks_type(desc, TRD_F16))
+        found |= TRD_ALL_BF16;
+    return found;
+}
+
+static trd_status fill_job(const trd_matmul_desc *desc, const trd_weights *w, const trd_weights *up,
+                           const trd_door *door, trd_job *job)
+{
+    job->properties = layout_properties(desc, w) | type_properties(desc, w);
+    job->m = desc->x.rank == 1 ? 1 : desc->x.shape[0];
+    job->n = up ? 2 * w->outputs : w->outputs;
+    job->k = w->inputs;
+
+    trd_matmul_constants constants = {
+        .x_type = desc->x.type,
+        .w_type = w->type,
+        .bias_type = desc->bias.type,
+        .residual_type = desc->residual.type,
+        .out_type = desc->out.type,
+        .activation = desc->activation,
+        .gated = up != NULL,
+    };
+    trd_matmul_params params = {
+        .w = w->matrix,
+        .up = up ? up->matrix.address : 0,
+        .x = trd_address(&desc->x),
+        .bias = trd_address(&desc->bias),
+        .residual = trd_address(&desc->residual),
+        .result = trd_address(&desc->out),
+        .rows = (uint32_t)job->m,
+        .outputs = (uint32_t)w->outputs,
+        .inputs = (uint32_t)w->inputs,
+        .up_f16_scale = up ? up->matrix.f16_scale : 1,
+        .out_quads = (job->properties & TRD_OUT_ALIGNED) && w->outputs % 4 == 0,
+    };
+    TRD_TRY(trd_door_strides(door, "x", &desc->x, &params.x_stride, &params.x_step));
+    TRD_TRY(trd_door_strides(door, "residual", &desc->residual, &params.residual_stride,
+                             &params.residual_step));
+    TRD_TRY(trd_door_strides(door, "out", &desc->out, &params.result_stride, &params.result_step));
+    TRD_SET_ARGUMENTS(job->arguments, constants, params);
+    return TRD_OK;
+}
+
+static trd_status describe_plain(const void *descriptor, trd_door *door, trd_job *job)
+{
+    trd_weights w;
+    TRD_TRY(check(descriptor, door, &w));
+    return fill_job(descriptor, &w, NULL, door, job);
+}
+
+static trd_status describe_gated(const void *descriptor, trd_door *door, trd_job *job)
+{
+    const trd_gated_matmul_desc *desc = descriptor;
+    trd_weights w;
+    TRD_TRY(check(&desc->matmul, door, &w));
+    TRD_TRY(check_up(door, &w, desc->up));
+    return fill_job(&desc->matmul, &w, desc->up, door, job);
+}
+
+// Puts the variant's prelude before the product, to bring x into the form that matrix units read.
+// If x is in that form already the prelude gets no groups, but a plan still keeps it and room for
+// it, for launches with too few rows to fill a matrix.
+static void lower(const trd_job *job, const trd_caps *caps, uint64_t scratch, trd_passes *passes)
+{
+    (void)caps;
+    const trd_variant *variant = passes->items[0].variant;
+    if (!variant->prelude)
+        return;
+    trd_matmul_constants constants;
+    trd_matmul_params params;
+    memcpy(&constants, job->arguments.constants, sizeof constants);
+    memcpy(&params, job->arguments.params, sizeof params);
+
+    trd_type type = variant->needs & TRD_HAS_BF16_MATRICES ? TRD_BF16 : TRD_F16;
+    bool ready = constants.x_type == type && params.x % 16 == 0 && params.x_step == 1 &&
+                 params.x_stride % 8 == 0 && params.x_stride <= TRD_MAX_PADDED_STRIDE &&
+                 params.inputs % TRD_PADDED_INPUTS == 0;
+    bool staged = !ready || params.rows < TRD_PADDED_ROWS;
+    int64_t rows = ready ? TRD_PADDED_ROWS : trd_max(params.rows, TRD_PADDED_ROWS);
+    int64_t inputs = trd_round_up(params.inputs, TRD_PADDED_INPUTS);
+    uint64_t staged_size = (uint64_t)(rows * inputs) * trd_type_size(type);
+
+    trd_stage_constants stage_constants = {constants.x_type, type,
+                                           type == TRD_F16 && constants.x_type != TRD_F16};
+    trd_stage_params stage_params = {
+        .x = params.x,
+        .staged = scratch,
+        .row_scales = scratch + staged_size,
+        .x_stride = params.x_stride,
+        .x_step = params.x_step,
+        .rows = params.rows,
+        .inputs = params.inputs,
+        .padded_rows = (uint32_t)rows,
+        .padded_inputs = (uint32_t)inputs,
+    };
+    constants.x_type = type;
+    constants.scaled = stage_constants.scaled;
+    if (staged) {
+        params.x = stage_params.staged;
+        params.x_stride = stage_params.padded_inputs;
+        params.row_scales = stage_params.row_scales;
+    }
+
+    trd_pass *stage = &passes->items[0], *product = &passes->items[1];
+    *product = *stage;
+    *stage = (trd_pass){
+        .variant = variant->prelude,
+        .tile = variant->prelude->tile,
+        .groups = staged && product->groups ? trd_ceil_div(rows, variant->prelude->tile.m) : 0,
+        .work = (double)(rows * inputs),
+    };
+    TRD_SET_ARGUMENTS(stage->arguments, stage_constants, stage_params);
+    TRD_SET_ARGUMENTS(product->arguments, constants, params);
+    passes->count = 2;
+    passes->scratch_size = staged_size + (uint64_t)rows * sizeof(float);
+}
+
+const trd_operator trd_matmul_operator = {
+    .kind = TRD_OP_MATMUL,
+    .name = "matmul",
+    .defaults = &(const trd_matmul_desc){.precision = TRD_F32},
+    .size = sizeof(trd_matmul_desc),
+    .first_size = TRD_SIZE_THROUGH(trd_matmul_desc, precision),
+    .tables = trd_matmul_tables,
+    .properties = properties,
+    .describe = describe_plain,
+    .lower = lower,
+};
+
+const trd_operator trd_gated_matmul_operator = {
+    .kind = TRD_OP_GATED_MATMUL,
+    .name = "gated-matmul",
+    .defaults = &(const trd_gated_matmul_desc){.matmul.precision = TRD_F32},
+    .size = sizeof(trd_gated_matmul_desc),
+    .first_size = sizeof(trd_gated_matmul_desc),
+    .tables = trd_matmul_tables,
+    .properties = properties,
+    .describe = describe_gated,
+    .lower = lower,
+};

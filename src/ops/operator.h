@@ -1,0 +1,76 @@
+// An operator, written once for every back end. It turns a descriptor into a job, and a job, once a
+// variant is chosen for it, into passes. Nothing here touches a device.
+#ifndef TRD_OPS_OPERATOR_H
+#define TRD_OPS_OPERATOR_H
+
+#include "kernels/variant.h"
+#include "ops/door.h"
+
+// A kernel's constants and parameter block, as the operator's params.h lays them out.
+typedef struct trd_arguments {
+    uint32_t constants[TRD_MAX_CONSTANTS];
+    uint32_t params_size;
+    alignas(8) unsigned char params[TRD_MAX_PARAMS];
+} trd_arguments;
+
+#define TRD_SET_ARGUMENTS(arguments, constants_struct, params_struct)                              \
+    do {                                                                                           \
+        _Static_assert(sizeof(constants_struct) <= sizeof((arguments).constants), "too many");     \
+        _Static_assert(sizeof(params_struct) <= sizeof((arguments).params), "too large");          \
+        memcpy((arguments).constants, &(constants_struct), sizeof(constants_struct));              \
+        memcpy((arguments).params, &(params_struct), sizeof(params_struct));                       \
+        (arguments).params_size = sizeof(params_struct);                                           \
+    } while (0)
+
+// A checked call, before any variant is chosen.
+typedef struct trd_job {
+    // Its size, for choosing and for counting groups: `repeats` results of `m` rows and `n`
+    // columns, each entry costing `k` steps. With no entry, there is nothing to run.
+    int64_t repeats, m, n, k;
+    uint32_t properties; // see the operator's params.h
+    trd_arguments arguments;
+} trd_job;
+
+// One kernel run. Each pass of a job begins when the one before it has finished.
+typedef struct trd_pass {
+    const trd_variant *variant;
+    trd_tile tile;
+    int64_t groups; // 0 for a pass that only a smaller launch of the same plan would need
+    double work;    // multiply-adds or elements, at most
+    trd_arguments arguments;
+} trd_pass;
+
+enum { TRD_MAX_PASSES = 2 };
+
+typedef struct trd_passes {
+    trd_pass items[TRD_MAX_PASSES];
+    size_t count;
+    uint64_t scratch_size;
+} trd_passes;
+
+typedef struct trd_operator {
+    uint32_t kind;
+    const char *name;
+    const void *defaults;
+    size_t size, first_size; // of the descriptor: now, and in the release that brought it
+    const trd_variant_table *const *tables;
+    // For each property bit after TRD_QUADS, what a variant that expects it needs.
+    const char *const *properties;
+    // Checks the descriptor, which has every field of today's, and describes the job.
+    trd_status (*describe)(const void *desc, trd_door *door, trd_job *job);
+    // Optional. `passes` comes as one pass with a group for each tile; this changes that.
+    void (*lower)(const trd_job *job, const trd_caps *caps, uint64_t scratch, trd_passes *passes);
+} trd_operator;
+
+extern const trd_operator trd_attention_operator, trd_elementwise_operator,
+    trd_gated_matmul_operator, trd_gather_operator, trd_matmul_operator, trd_norm_operator,
+    trd_pool_operator, trd_qk_norm_rope_operator, trd_rope_operator, trd_softmax_operator;
+
+// Finds the operator of `op`, and describes its job.
+trd_status trd_describe(const trd_op *op, trd_door *door, const trd_operator **operation,
+                        trd_job *job);
+
+// NULL if there is none of that kind.
+const trd_operator *trd_operator_of(uint32_t kind);
+
+#endif

@@ -1,0 +1,73 @@
+// Buffers.
+#include <inttypes.h>
+
+#include "common/fail.h"
+#include "runtime/device.h"
+
+trd_status trd_buffer_create(trd_device *device, uint64_t size, trd_memory memory,
+                             trd_buffer **buffer, trd_error *error)
+{
+    TRD_REQUIRE(buffer, error);
+    *buffer = NULL;
+    TRD_REQUIRE(device, error);
+    if (memory != TRD_MEMORY_DEVICE && memory != TRD_MEMORY_HOST)
+        return TRD_FAIL(error, TRD_INVALID, "there is no kind of memory %d", (int)memory);
+    const trd_facts *facts = &device->backend.facts;
+    if (size > facts->max_buffer)
+        return TRD_FAIL(error, TRD_OUT_OF_MEMORY,
+                        "a buffer of %" PRIu64 " bytes is past the limit of %" PRIu64 " on %s",
+                        size, facts->max_buffer, facts->name);
+
+    trd_buffer *made = malloc(sizeof *made);
+    if (!made)
+        return TRD_NO_MEMORY(error);
+    *made = (trd_buffer){.backend = &device->backend, .size = size, .memory = memory};
+    trd_status status = device->backend.driver->allocate(made, error);
+    if (status == TRD_OK)
+        *buffer = made;
+    else
+        free(made);
+    return status;
+}
+
+void trd_buffer_destroy(trd_buffer *buffer)
+{
+    if (!buffer)
+        return;
+    buffer->backend->driver->wait(buffer->backend, NULL); // a lost device has stopped too
+    buffer->backend->driver->release(buffer);
+    free(buffer);
+}
+
+static trd_status check_copy(const trd_buffer *buffer, uint64_t offset, const void *data,
+                             uint64_t size, trd_error *error)
+{
+    if (!buffer || (size && !data))
+        return TRD_FAIL(error, TRD_INVALID, "cannot copy: the %s is NULL",
+                        buffer ? "data" : "buffer");
+    if (offset > buffer->size || size > buffer->size - offset)
+        return TRD_FAIL(error, TRD_INVALID,
+                        "cannot copy %" PRIu64 " bytes at offset %" PRIu64
+                        " of a buffer of %" PRIu64,
+                        size, offset, buffer->size);
+    return TRD_OK;
+}
+
+trd_status trd_buffer_write(trd_buffer *buffer, uint64_t offset, const void *data, uint64_t size,
+                            trd_error *error)
+{
+    TRD_TRY(check_copy(buffer, offset, data, size, error));
+    return size ? buffer->backend->driver->write(buffer, offset, data, size, error) : TRD_OK;
+}
+
+trd_status trd_buffer_read(const trd_buffer *buffer, uint64_t offset, void *data, uint64_t size,
+                           trd_error *error)
+{
+    TRD_TRY(check_copy(buffer, offset, data, size, error));
+    return size ? buffer->backend->driver->read(buffer, offset, data, size, error) : TRD_OK;
+}
+
+void *trd_buffer_host(const trd_buffer *buffer)
+{
+    return buffer && buffer->memory == TRD_MEMORY_HOST ? buffer->host : NULL;
+}
