@@ -1,4 +1,4 @@
-add_executable(treadle-program EXCLUDE_FROM_ALL
+add_executable(treadle-program
   main.c command.c options.c model.c terminal.c
   lines.c texts.c output.c decimal.c vectors.c similarity.c
   check.c devices.c embed.c tokenize.c)
