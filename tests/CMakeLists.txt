@@ -1,4 +1,5 @@
 add_subdirectory(kernels)
+add_subdirectory(cpu)
 if(TREADLE_RUNNER)
   add_subdirectory(text)
   add_subdirectory(runner)

@@ -1,0 +1,1 @@
+treadle_add_test(threads treadle-objects)
