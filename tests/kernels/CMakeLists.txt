@@ -1,0 +1,41 @@
+add_library(kernel-test-support OBJECT support.c)
+target_include_directories(kernel-test-support PRIVATE ${PROJECT_SOURCE_DIR}/include
+                                                       ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(kernel-test-support PRIVATE PkgConfig::cmocka)
+
+# Compiled pipelines stay in the build folder.
+set(own_cache XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
+
+# treadle_add_device_test(NAME LIBRARY) runs test_NAME.c as NAME on the CPU, and as NAME-vulkan,
+# which is skipped where there is no such device.
+function(treadle_add_device_test name library)
+  treadle_add_test(${name} kernel-test-support ${library} m)
+  add_test(NAME ${name}-vulkan COMMAND test_${name} vulkan)
+  set_tests_properties(${name}-vulkan PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT ${own_cache})
+endfunction()
+
+treadle_add_test(reference kernel-test-support treadle-objects)
+treadle_add_test(convert kernel-test-support treadle-objects)
+treadle_add_test(devices kernel-test-support treadle)
+set_tests_properties(devices PROPERTIES ENVIRONMENT ${own_cache})
+treadle_add_device_test(harness treadle-objects)
+foreach(name commands memory plans refusals variants)
+  treadle_add_device_test(${name} treadle)
+endforeach()
+
+# The compiler takes each file on its own, so each header must bring all that it needs.
+file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/treadle/*.h)
+set(header_flags -fsyntax-only -Wall -Wextra -Wpedantic -Werror -Wno-unused-function
+                 -I${PROJECT_SOURCE_DIR}/include)
+add_test(NAME headers-c COMMAND ${CMAKE_C_COMPILER} -x c -std=c11 ${header_flags} ${headers})
+include(CheckLanguage)
+check_language(CXX)
+if(CMAKE_CXX_COMPILER)
+  add_test(NAME headers-c++
+           COMMAND ${CMAKE_CXX_COMPILER} -x c++ -std=c++11 ${header_flags} ${headers})
+else()
+  add_test(NAME headers-c++ COMMAND ${CMAKE_COMMAND} -E echo "There is no C++ compiler.")
+  set_tests_properties(headers-c++ PROPERTIES SKIP_REGULAR_EXPRESSION "no C")
+endif()
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR}/examples)
