@@ -61,7 +61,8 @@ static void a_missing_device_is_an_error(void **state)
     assert_null(device);
     assert_int_equal(trd_device_open(&desc, &device, NULL), TRD_UNSUPPORTED);
     desc = named("abacus");
-    assert_fails(f, trd_device_open(&desc, &device, &f->error), TRD_INVALID, "abacus cpu vulkan");
+    assert_fails(f, trd_device_open(&desc, &device, &f->error), TRD_UNSUPPORTED,
+                 "abacus cpu vulkan");
 }
 
 static void features_can_be_left_out(void **state)

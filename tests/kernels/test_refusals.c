@@ -226,7 +226,7 @@ static void gated_matmul(void **state)
     desc.matmul.weights = desc.up = new_weights(f, TRD_F32, 7, 5, 1);
     desc.matmul.out = FLOATS(3, 7);
     assert_ok(f, plan(f, &desc));
-    assert_refuses(up, NULL, "up");
+    assert_refuses(up, NULL, "both matrices");
     assert_refuses(up, new_weights(f, TRD_F32, 9, 5, 1), "up 9 7");
     assert_refuses(up, new_weights(f, TRD_F16, 7, 5, 1), "up f16 f32");
 }

@@ -114,7 +114,7 @@ static const spec gated_full[] = {
     {5,   96,  500,  F32,          BF16 | TRANSPOSED,   0,    0,           F32,          0},
     {130, 100, 128,  BF16 | ASKEW, BF16 | CONVERTED,    0,    0,           BF16 | ASKEW, RELU},
     {200, 96,  128,  F32,          F16,                 0,    0,    F32, AS_F16 | SILU | OUTLIERS},
-    {1,   96,  128,  F32,          F32 | LOOKUP,        F32,  0,           F32,   VECTOR | SILU},
+    {1,   96,  128,  F32,   F32 | LOOKUP | BORROWED,    F32,  0,           F32,   VECTOR | SILU},
     {0,   64,  64,   F16,          F16,                 0,    0,           F16,          SILU},
 };
 
