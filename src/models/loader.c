@@ -74,7 +74,8 @@ static trd_status upload_vector(trd_loader *loader, const stack *tensors, trd_te
     TRD_TRY(
         trd_buffer_create(loader->device, joined.size, TRD_MEMORY_DEVICE, &buffer, loader->error));
     model->vectors.items[model->vectors.count++] = buffer;
-    *vector = trd_tensor_of(buffer, 0, TRD_F32, 1, (int64_t[]){joined.size / sizeof(float)});
+    int64_t count = (int64_t)(joined.size / sizeof(float));
+    *vector = trd_tensor_of(buffer, 0, TRD_F32, 1, &count);
     return trd_buffer_write(buffer, 0, joined.data, joined.size, loader->error);
 }
 
