@@ -174,7 +174,7 @@ static bool build_random(trd_case *c)
     s.x = trd_case_pick_form(c, layouts);
     s.out = trd_case_pick(c, 0, 2) ? trd_case_pick_form(c, layouts) : IN_PLACE;
     s.options = (unsigned)trd_random_bits(&c->random) & (NEIGHBOURS | DISTANT | TABLES | STRETCHED);
-    s.kv_heads = trd_case_pick(c, 1, 3);
+    s.kv_heads = (int)trd_case_pick(c, 1, 3);
     s.weight = trd_case_pick_form(c, SHIFTED);
     return c->desc.op.kind == TRD_OP_ROPE ? build(c, &s) : build_fused(c, &s);
 }
