@@ -12,6 +12,7 @@ endif()
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Settings)
+include(Shaders)
 if(TREADLE_TESTS)
   include(Testing)
 endif()

@@ -1,2 +1,3 @@
-target_sources(treadle-objects PRIVATE caps.c processors.c)
+target_sources(treadle-objects PRIVATE cache_file.c caps.c processors.c)
 add_subdirectory(cpu)
+add_subdirectory(vulkan)

@@ -2,3 +2,19 @@ foreach(op attention elementwise gather matmul norm pool rope softmax)
   target_sources(treadle-objects PRIVATE ${op}/variants.c)
 endforeach()
 add_subdirectory(simd)
+
+foreach(op elementwise gather norm pool rope softmax)
+  treadle_add_shader(${op} ${op}/${op}.comp)
+endforeach()
+
+foreach(kernel attention/tiled matmul/matvec matmul/stage matmul/tiled matmul/vecmat)
+  string(REPLACE / _ name ${kernel})
+  treadle_add_shader(${name} ${kernel}.comp)
+endforeach()
+
+foreach(kernel attention/coopmat attention/coopmat2 matmul/coopmat matmul/coopmat_split
+               matmul/coopmat2)
+  string(REPLACE / _ name ${kernel})
+  treadle_add_shader(${name}_f16 ${kernel}.comp MATRICES)
+  treadle_add_shader(${name}_bf16 ${kernel}.comp MATRICES DEFINE OPERAND_BF16)
+endforeach()

@@ -44,10 +44,8 @@ static trd_status check(const trd_matmul_desc *desc, trd_door *door, trd_weights
 
 static trd_status check_up(const trd_door *door, const trd_weights *w, const trd_weights *up)
 {
-    if (!up || !w->buffer)
-        return TRD_REFUSE(door, "both matrices must be given, as weights that are not borrowed");
     if (up->backend != w->backend || up->type != w->type || up->outputs != w->outputs ||
-        up->inputs != w->inputs || up->matrix.panel != w->matrix.panel || up->padded != w->padded)
+        up->inputs != w->inputs || up->matrix.panel != w->matrix.panel || up->matrix.stride != w->matrix.stride)
         return TRD_REFUSE(door,
                           "up is [%" PRId64 ", %" PRId64 "] of %s and W is [%" PRId64 ", %" PRId64
                           "] of %s, and they must be made alike on one device",
@@ -59,7 +57,7 @@ static trd_status check_up(const trd_door *door, const trd_weights *w, const trd
 static uint32_t layout_properties(const trd_matmul_desc *desc, const trd_weights *w)
 {
     uint32_t found = w->matrix.panel == 1 ? TRD_W_STRIDED : TRD_W_PANELS;
-    if (w->matrix.panel == 1 && w->matrix.stride == 1)
+    if (!desc->weights && w->matrix.stride == 1)
         found |= TRD_W_COLUMNS;
     if (trd_aligned_to(&desc->x, 4) && trd_matrix_aligned_to(w, 4))
         found |= TRD_QUADS;
@@ -146,6 +144,8 @@ static trd_status describe_gated(const void *descriptor, trd_door *door, trd_job
     const trd_gated_matmul_desc *desc = descriptor;
     trd_weights w;
     TRD_TRY(check(&desc->matmul, door, &w));
+    if (!desc->matmul.weights || !desc->up)
+        return TRD_REFUSE(door, "both matrices must be given, as weights and up");
     TRD_TRY(check_up(door, &w, desc->up));
     return fill_job(&desc->matmul, &w, desc->up, door, job);
 }

@@ -3,6 +3,8 @@
 #include "ops/operator.h"
 #include "treadle/experimental.h"
 
+enum { MAX_DESC = 4096 }; // bytes
+
 static const trd_operator *const operators[] = {
     &trd_elementwise_operator,  &trd_softmax_operator,   &trd_norm_operator, &trd_rope_operator,
     &trd_qk_norm_rope_operator, &trd_gather_operator,    &trd_pool_operator, &trd_matmul_operator,
@@ -40,7 +42,9 @@ void trd_op_init(trd_op *op, uint32_t kind, size_t size)
 static trd_status read_and_describe(const trd_operator *operation, const trd_op *op, trd_door *door,
                                     trd_job *job)
 {
-    alignas(8) unsigned char desc[1024]; // larger than any descriptor
+    alignas(8) unsigned char desc[MAX_DESC];
+    if (operation->size > sizeof desc)
+        return TRD_FAIL(door->error, TRD_UNSUPPORTED, "its descriptor has outgrown MAX_DESC");
     memcpy(desc, operation->defaults, operation->size);
     TRD_TRY(trd_sized_read(desc, operation->size, operation->first_size, op, door->error));
     if (op->flags & ~(uint64_t)TRD_OP_CALLER_SCRATCH)

@@ -10,7 +10,7 @@
 #include "runtime/pipelines.h"
 
 // The CPU is first; "auto" tries the others from the last.
-static const trd_driver *const drivers[] = {&trd_cpu_driver};
+static const trd_driver *const drivers[] = {&trd_cpu_driver, &trd_vulkan_driver};
 
 enum { MAX_THREADS = 1024 };
 

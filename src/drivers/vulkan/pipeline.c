@@ -1,0 +1,117 @@
+// Compiling pipelines, through a cache that is kept on disk.
+#include <stdio.h>
+
+#include "common/numbers.h"
+#include "drivers/cache_file.h"
+#include "drivers/vulkan/gpu.h"
+
+// A driver's cache suits only one device and version, so each has its own file.
+static char *cache_path_in(const char *folder, const VkPhysicalDeviceProperties *device)
+{
+    char uuid[2 * VK_UUID_SIZE + 1];
+    for (size_t i = 0; i < VK_UUID_SIZE; i++)
+        snprintf(uuid + 2 * i, 3, "%02x", device->pipelineCacheUUID[i]);
+    size_t size = strlen(folder) + sizeof uuid + 64;
+    char *path = malloc(size);
+    if (path)
+        snprintf(path, size, "%s/vulkan-%04x-%04x-%s", folder, device->vendorID, device->deviceID,
+                 uuid);
+    return path;
+}
+
+trd_status trd_vk_pipelines_open(trd_vk_gpu *gpu, const char *cache_folder, trd_error *error)
+{
+    VkPushConstantRange push = {VK_SHADER_STAGE_COMPUTE_BIT, 0, TRD_VK_PUSH_BYTES};
+    VkPipelineLayoutCreateInfo layout = {VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+                                         .pushConstantRangeCount = 1, .pPushConstantRanges = &push};
+    TRD_VK_TRY(gpu->vk.CreatePipelineLayout(gpu->device, &layout, NULL, &gpu->layout), "opening",
+               error);
+
+    if (cache_folder && !(gpu->cache_path = cache_path_in(cache_folder, &gpu->survey.properties)))
+        return TRD_NO_MEMORY(error);
+    void *data = gpu->cache_path ? trd_cache_file_read(gpu->cache_path, &gpu->cache_size) : NULL;
+    VkPipelineCacheCreateInfo cache = {VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
+                                       .initialDataSize = gpu->cache_size, .pInitialData = data};
+    VkResult result = gpu->vk.CreatePipelineCache(gpu->device, &cache, NULL, &gpu->cache);
+    free(data);
+    return trd_vk_check(result, "opening its pipeline cache", error);
+}
+
+static void save_cache(const trd_vk_gpu *gpu)
+{
+    size_t size = 0;
+    if (gpu->vk.GetPipelineCacheData(gpu->device, gpu->cache, &size, NULL) != VK_SUCCESS ||
+        size == gpu->cache_size)
+        return;
+    void *data = malloc(size + 1);
+    if (data && gpu->vk.GetPipelineCacheData(gpu->device, gpu->cache, &size, data) == VK_SUCCESS)
+        trd_cache_file_write(gpu->cache_path, data, size);
+    free(data);
+}
+
+void trd_vk_pipelines_close(trd_vk_gpu *gpu)
+{
+    if (gpu->cache_path && gpu->compiled && !gpu->lost)
+        save_cache(gpu);
+    free(gpu->cache_path);
+    gpu->vk.DestroyPipelineCache(gpu->device, gpu->cache, NULL);
+    gpu->vk.DestroyPipelineLayout(gpu->device, gpu->layout, NULL);
+}
+
+static VkResult compile(const trd_vk_gpu *gpu, const trd_kernel *kernel, VkShaderModule module,
+                        VkPipeline *pipeline)
+{
+    // A kernel's own constants take the first ids; kernels/glsl/kernel.glsl names those that follow.
+    const trd_caps *caps = &gpu->backend->facts.caps;
+    struct {
+        uint32_t own[TRD_MAX_CONSTANTS];
+        trd_tile tile;
+        uint32_t expects, subgroup_size, matrix_size, shared_bytes, native_f16;
+    } values = {{0}, kernel->tile, kernel->expects, caps->subgroup_size, caps->matrix_size,
+                caps->shared_bytes, (caps->features & TRD_HAS_NATIVE_F16) != 0};
+    memcpy(values.own, kernel->constants, sizeof values.own);
+    VkSpecializationMapEntry entries[sizeof values / sizeof(uint32_t)];
+    for (uint32_t id = 0; id < TRD_COUNT(entries); id++)
+        entries[id] = (VkSpecializationMapEntry){id, id * sizeof(uint32_t), sizeof(uint32_t)};
+    VkSpecializationInfo constants = {TRD_COUNT(entries), entries, sizeof values, &values};
+
+    VkComputePipelineCreateInfo info = {
+        VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+        .stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                  .stage = VK_SHADER_STAGE_COMPUTE_BIT, .module = module, .pName = "main",
+                  .pSpecializationInfo = &constants},
+        .layout = gpu->layout,
+    };
+    VkPipelineShaderStageRequiredSubgroupSizeCreateInfo size = {
+        VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO, NULL,
+        caps->subgroup_size};
+    if (caps->features & TRD_HAS_SUBGROUP_CONTROL) {
+        info.stage.pNext = &size;
+        info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+    }
+    return gpu->vk.CreateComputePipelines(gpu->device, gpu->cache, 1, &info, NULL, pipeline);
+}
+
+trd_status trd_vk_load(trd_backend *backend, trd_pipeline *pipeline, trd_error *error)
+{
+    trd_vk_gpu *gpu = trd_vk_gpu_of(backend);
+    char doing[96];
+    snprintf(doing, sizeof doing, "compiling the kernel %s", pipeline->name);
+    VkShaderModuleCreateInfo info = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                     .codeSize = pipeline->kernel.code->size,
+                                     .pCode = pipeline->kernel.code->words};
+    VkShaderModule module;
+    TRD_VK_TRY(gpu->vk.CreateShaderModule(gpu->device, &info, NULL, &module), doing, error);
+    VkPipeline compiled = VK_NULL_HANDLE;
+    VkResult result = compile(gpu, &pipeline->kernel, module, &compiled);
+    gpu->vk.DestroyShaderModule(gpu->device, module, NULL);
+    pipeline->handle = compiled;
+    gpu->compiled = true;
+    return trd_vk_check(result, doing, error);
+}
+
+void trd_vk_unload(trd_backend *backend, trd_pipeline *pipeline)
+{
+    trd_vk_gpu *gpu = trd_vk_gpu_of(backend);
+    gpu->vk.DestroyPipeline(gpu->device, pipeline->handle, NULL);
+}

@@ -1,0 +1,196 @@
+#include "drivers/vulkan/survey.h"
+
+#include <stdio.h>
+
+#include "common/numbers.h"
+#include "kernels/matmul/params.h"
+
+enum { MAX_FAMILIES = 32, USUAL_THREADS = 256, NVIDIA = 0x10DE };
+
+typedef struct properties {
+    VkPhysicalDeviceVulkan11Properties v11;
+    VkPhysicalDeviceVulkan12Properties v12;
+    VkPhysicalDeviceVulkan13Properties v13;
+    VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nv;
+    VkPhysicalDeviceShaderCorePropertiesAMD amd;
+} properties;
+
+static void read_properties(const trd_vk_api *vk, const trd_vk_survey *survey, properties *read)
+{
+    *read = (properties){
+        .v11.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES,
+        .v12.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES,
+        .v13.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES,
+        .nv.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV,
+        .amd.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_AMD,
+    };
+    read->v11.pNext = &read->v12;
+    void **next = &read->v12.pNext;
+    if (survey->version >= VK_API_VERSION_1_3) {
+        *next = &read->v13;
+        next = &read->v13.pNext;
+    }
+    if (survey->extensions & TRD_VK_EXT_NV_UNITS)
+        *next = &read->nv;
+    else if (survey->extensions & TRD_VK_EXT_AMD_UNITS)
+        *next = &read->amd;
+    VkPhysicalDeviceProperties2 head = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                        .pNext = &read->v11};
+    vk->GetPhysicalDeviceProperties2(survey->physical, &head);
+}
+
+static bool find_queue(const trd_vk_api *vk, uint32_t wanted, trd_vk_survey *survey)
+{
+    VkQueueFamilyProperties families[MAX_FAMILIES];
+    uint32_t count = MAX_FAMILIES;
+    vk->GetPhysicalDeviceQueueFamilyProperties(survey->physical, &count, families);
+    for (uint32_t i = 0; i < count; i++) {
+        if (families[i].queueFlags & VK_QUEUE_COMPUTE_BIT &&
+            (wanted == i || wanted == VK_QUEUE_FAMILY_IGNORED)) {
+            survey->queue_family = i;
+            survey->timestamp_bits = families[i].timestampValidBits;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void describe(const properties *read, trd_vk_survey *survey)
+{
+    trd_facts *facts = &survey->facts;
+    snprintf(facts->description, sizeof facts->description, "%s", survey->properties.deviceName);
+    snprintf(facts->driver, sizeof facts->driver, "%.100s %.150s", read->v12.driverName,
+             read->v12.driverInfo);
+    for (uint32_t i = 0; i < survey->memory.memoryHeapCount; i++) {
+        VkMemoryHeap heap = survey->memory.memoryHeaps[i];
+        if (heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT && heap.size > facts->memory)
+            facts->memory = heap.size;
+    }
+    uint64_t limits[] = {facts->memory, read->v11.maxMemoryAllocationSize, read->v13.maxBufferSize};
+    facts->max_buffer = INT64_MAX;
+    for (size_t i = 0; i < TRD_COUNT(limits); i++)
+        if (limits[i] && limits[i] < facts->max_buffer)
+            facts->max_buffer = limits[i] / 256 * 256;
+
+    VkPhysicalDeviceType type = survey->properties.deviceType;
+    facts->is_gpu = type != VK_PHYSICAL_DEVICE_TYPE_CPU;
+    facts->rank = !facts->is_gpu ? -1 : type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU ? 2 : 1;
+}
+
+static uint32_t count_units(const properties *read, const trd_facts *facts)
+{
+    uint32_t amd = read->amd.shaderEngineCount * read->amd.shaderArraysPerEngineCount *
+                   read->amd.computeUnitsPerShaderArray;
+    if (read->nv.shaderSMCount || amd)
+        return read->nv.shaderSMCount + amd;
+    return !facts->is_gpu ? trd_processor_count() : facts->rank > 1 ? 32 : 8; // a guess
+}
+
+static void survey_subgroups(const properties *read, uint32_t without, trd_vk_survey *survey)
+{
+    trd_caps *caps = &survey->facts.caps;
+    caps->subgroup_size = 1;
+    if (without & TRD_HAS_SUBGROUPS || read->v11.subgroupSize > USUAL_THREADS / 2)
+        return;
+    caps->features |= TRD_HAS_SUBGROUPS;
+    caps->subgroup_size = read->v11.subgroupSize;
+
+    int64_t most_threads = (int64_t)read->v13.maxComputeWorkgroupSubgroups * caps->subgroup_size;
+    if ((survey->features & TRD_VK_FOR_CONTROL) == TRD_VK_FOR_CONTROL &&
+        read->v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT &&
+        most_threads >= USUAL_THREADS && !(without & TRD_HAS_SUBGROUP_CONTROL)) {
+        caps->features |= TRD_HAS_SUBGROUP_CONTROL;
+        caps->max_threads = (uint32_t)trd_min(caps->max_threads, most_threads);
+    }
+}
+
+static void survey_caps(const properties *read, uint32_t without, trd_vk_survey *survey)
+{
+    const VkPhysicalDeviceLimits *limits = &survey->properties.limits;
+    trd_caps *caps = &survey->facts.caps;
+    *caps = (trd_caps){
+        .features = TRD_ON_VULKAN,
+        .units = count_units(read, &survey->facts),
+        .max_threads = (uint32_t)trd_min(limits->maxComputeWorkGroupInvocations,
+                                         limits->maxComputeWorkGroupSize[0]),
+        .shared_bytes = limits->maxComputeSharedMemorySize,
+        .matrix_size = 16,
+        .weight_panel = 1,
+        .weight_outputs = TRD_PADDED_ROWS,
+        .weight_inputs = TRD_PADDED_INPUTS,
+    };
+    // A tenth of a second, for a unit that does 40 multiply-adds a nanosecond.
+    caps->submission_work = 4e9 * caps->units;
+    // Vulkan leaves packHalf2x16's rounding to the driver; `treadle check` confirms NVIDIA's.
+    if (survey->properties.vendorID == NVIDIA && !(without & TRD_HAS_NATIVE_F16))
+        caps->features |= TRD_HAS_NATIVE_F16;
+    survey_subgroups(read, without, survey);
+}
+
+// Drops the features and extensions that no kernel will use, so that the device is made without.
+static void keep_used(trd_vk_survey *survey)
+{
+    static const struct {
+        uint32_t tier, features, extensions;
+    } uses[] = {
+        {TRD_ON_VULKAN, TRD_VK_FOR_ANYTHING, 0},
+        {TRD_HAS_SUBGROUP_CONTROL, TRD_VK_FOR_CONTROL, 0},
+        {TRD_HAS_COOPMAT, TRD_VK_FOR_COOPMAT, TRD_VK_EXT_MATRIX},
+        {TRD_HAS_COOPMAT2, TRD_VK_FOR_COOPMAT2, TRD_VK_EXT_MATRIX2},
+        {TRD_HAS_BF16_MATRICES, TRD_VK_FOR_BF16, TRD_VK_EXT_BF16},
+    };
+    survey->features = survey->extensions = 0;
+    for (size_t i = 0; i < TRD_COUNT(uses); i++) {
+        if (survey->facts.caps.features & uses[i].tier) {
+            survey->features |= uses[i].features;
+            survey->extensions |= uses[i].extensions;
+        }
+    }
+}
+
+static const char *first_lack(const properties *read, const trd_vk_survey *survey)
+{
+    if (!(survey->features & TRD_VK_ADDRESSES))
+        return "bufferDeviceAddress";
+    if (!(survey->features & TRD_VK_INT64))
+        return "shaderInt64";
+    if (!(survey->features & TRD_VK_STORAGE16))
+        return "storageBuffer16BitAccess";
+    if (!(read->v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT))
+        return "subgroup shuffles";
+    if (survey->properties.limits.maxComputeWorkGroupInvocations < USUAL_THREADS)
+        return "workgroups of 256 invocations";
+    return NULL;
+}
+
+trd_status trd_vk_survey_device(const trd_vk_api *vk, VkPhysicalDevice physical,
+                                trd_vk_allowance allowed, trd_vk_survey *survey, trd_error *error)
+{
+    *survey = (trd_vk_survey){.physical = physical};
+    vk->GetPhysicalDeviceProperties(physical, &survey->properties);
+    vk->GetPhysicalDeviceMemoryProperties(physical, &survey->memory);
+    const char *name = survey->properties.deviceName;
+    survey->version = (uint32_t)trd_min(vk->version, survey->properties.apiVersion);
+    if (survey->version < VK_API_VERSION_1_2)
+        return TRD_FAIL(error, TRD_UNSUPPORTED, "%s has Vulkan 1.%u, and 1.2 is needed", name,
+                        VK_API_VERSION_MINOR(survey->version));
+    if (!find_queue(vk, allowed.queue_family, survey))
+        return TRD_FAIL(error, TRD_UNSUPPORTED, "%s has no such compute queue", name);
+
+    TRD_TRY(trd_vk_extensions(vk, physical, &survey->extensions, error));
+    trd_vk_chain chain;
+    trd_vk_chain_init(&chain, survey->version, survey->extensions, 0);
+    vk->GetPhysicalDeviceFeatures2(physical, &chain.head);
+    survey->features = trd_vk_chain_read(&chain.head) & allowed.features;
+    properties read;
+    read_properties(vk, survey, &read);
+    const char *lack = first_lack(&read, survey);
+    if (lack)
+        return TRD_FAIL(error, TRD_UNSUPPORTED, "%s lacks %s, or it is not enabled", name, lack);
+
+    describe(&read, survey);
+    survey_caps(&read, allowed.without, survey);
+    trd_vk_survey_matrices(vk, allowed.without, survey);
+    keep_used(survey);
+    return TRD_OK;
+}

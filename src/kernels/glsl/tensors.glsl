@@ -1,0 +1,31 @@
+// For kernels on NV_cooperative_matrix2, whose matrices belong to the whole group and are loaded
+// through a description of the tensor. The driver stages them in shared memory and pipelines that.
+#extension GL_NV_cooperative_matrix2 : require
+
+#include "kernels/glsl/matrices.glsl"
+
+#define GroupLeft(rows, columns) coopmat<operand, gl_ScopeWorkgroup, rows, columns, gl_MatrixUseA>
+#define GroupRight(rows, columns) coopmat<operand, gl_ScopeWorkgroup, rows, columns, gl_MatrixUseB>
+#define GroupOf(type, rows, columns) coopmat<type, gl_ScopeWorkgroup, rows, columns, gl_MatrixUseAccumulator>
+
+// Outside a Bounded tensor, loads give 0 and stores do nothing. An Unbounded one is faster.
+#define Bounded tensorLayoutNV<2, gl_CooperativeMatrixClampModeConstantNV>
+#define Unbounded tensorLayoutNV<2>
+#define TRANSPOSED createTensorViewNV(2, false, 1, 0)
+
+// Rows of 16-bit elements are aligned to 8 of them and f32 rows to 4. Clearing a stride's low bits
+// changes nothing, but shows the compiler that it may move 16 bytes at a time.
+#define aligned(count, type) ((count) & ~(16 / size_of(type) - 1))
+
+Bounded bounded(uint rows, uint columns, uint stride, uint type)
+{
+    Bounded tensor = createTensorLayoutNV(2, gl_CooperativeMatrixClampModeConstantNV);
+    tensor = setTensorLayoutDimensionNV(tensor, rows, aligned(columns, type));
+    return setTensorLayoutStrideNV(tensor, aligned(stride, type), 1);
+}
+
+Unbounded unbounded(uint rows, uint columns, uint stride, uint type)
+{
+    Unbounded tensor = setTensorLayoutDimensionNV(createTensorLayoutNV(2), rows, columns);
+    return setTensorLayoutStrideNV(tensor, aligned(stride, type), 1);
+}
