@@ -226,7 +226,7 @@ const trd_operator trd_gated_matmul_operator = {
     .defaults = &(const trd_gated_matmul_desc){.matmul.precision = TRD_F32},
     .size = sizeof(trd_gated_matmul_desc),
     .first_size = sizeof(trd_gated_matmul_desc),
-    .tables = trd_matmul_tables,
+    .tables = trd_gated_matmul_tables,
     .properties = properties,
     .describe = describe_gated,
     .lower = lower,

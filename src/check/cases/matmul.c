@@ -39,6 +39,7 @@ static const spec quick[] = {
     {67,  33,  77,   F16 | ASKEW,  F16 | TENSOR | ODD,  0,    F16 | ASKEW, F16 | ASKEW,  0},
     {5,   33,  200,  F32,          F32 | TRANSPOSED,    BF16, 0,           F32,          SILU},
     {70,  100, 72,   F32,          BF16,                0,    0,           F32,          0},
+    {1,   200, 128,  F16,   F16 | TENSOR | TRANSPOSED,  0,    0,           F16,          VECTOR},
     {200, 96,  128,  F32,          F16,                 0,    0,           F32, AS_F16 | OUTLIERS},
 };
 
@@ -62,7 +63,7 @@ static const spec full[] = {
     {32,  130, 1000, F16,          F16,                 F16,  F16,         F32,          SILU},
     {8,   96,  4099, F32,          F16,                 0,    0,           F32,          0},
     {1,   100, 333,  F32 | SPREAD, F32 | TENSOR,        F32,  F32,         F32 | SPREAD, VECTOR},
-    {1,   200, 128,  F16,   F16 | TENSOR | TRANSPOSED,  0,    0,           F16,          VECTOR},
+    {1,   203, 300,  F32,   F16 | TENSOR | TRANSPOSED,  0,    0,           F32,          VECTOR},
     {1,   96,  1024, BF16,         BF16,                0,    F32,         IN_PLACE,     VECTOR},
     // Few columns, and few inputs.
     {1,   4,   256,  BF16,         BF16,                0,    0,           BF16,         0},
@@ -99,7 +100,7 @@ static const spec large[] = {
 static const spec gated_quick[] = {
     {270, 264, 128,  BF16,         BF16,                0,    0,           BF16,         SILU},
     {17,  96,  1024, BF16,         BF16,                0,    0,           BF16,         SILU},
-    {1,   96,  1024, BF16,         BF16,                0,    0,           BF16,         SILU},
+    {1,   96,  1024, F16,          F16,                 0,    0,           F16,          SILU},
     {37,  33,  77,   F32 | ASKEW,  F16,                 F32,  F32 | ODD,   IN_PLACE,     GELU},
     {70,  72,  64,   F32,          F16,                 0,    0,           F32,   AS_F16 | SILU},
 };

@@ -68,10 +68,16 @@ static const trd_variant vulkan_rows[] = {
     PLAIN("matvec-1",      matvec, TRD_QUADS,     1,   8,   512, 128,    11,   500),
     PLAIN("matvec-4",      matvec, TRD_QUADS,     4,   8,   512, 128,    35,   600),
     PLAIN("matvec-strided", matvec, 0,            1,   8,   512, 128,    2,    1000),
+};
+
+// Only a tensor lies that way, and a gated product takes none.
+static const trd_variant vulkan_column_rows[] = {
     PLAIN("vecmat",        vecmat, TRD_W_COLUMNS, 1,   32,  128, 256,    6,    200),
 };
 // clang-format on
 
 static const trd_variant_table vulkan = {vulkan_rows, TRD_COUNT(vulkan_rows)};
+static const trd_variant_table vulkan_columns = {vulkan_column_rows, TRD_COUNT(vulkan_column_rows)};
 TRD_DECLARE_CPU_TABLES(trd_matmul);
-const trd_variant_table *const trd_matmul_tables[] = {&vulkan, TRD_CPU_TABLES(trd_matmul), NULL};
+const trd_variant_table *const trd_matmul_tables[] = {&vulkan, &vulkan_columns, TRD_CPU_TABLES(trd_matmul), NULL};
+const trd_variant_table *const trd_gated_matmul_tables[] = {&vulkan, TRD_CPU_TABLES(trd_matmul), NULL};

@@ -1,0 +1,43 @@
+// Benchmark cases. Each makes its own random inputs, so none needs a file.
+#ifndef TRD_CLI_BENCH_BENCH_H
+#define TRD_CLI_BENCH_BENCH_H
+
+#include "treadle/tensor.h"
+
+enum { TRD_BENCH_SIZES = 5, TRD_BENCH_SAMPLES = 9 };
+
+typedef struct trd_bench_result {
+    const char *variant; // NULL for a model
+    trd_type type;
+    double seconds;              // the median of one run
+    double flops, bytes, tokens; // in one run; 0 where that is not the measure
+    uint64_t memory;             // held on the device; 0 for an operator
+} trd_bench_result;
+
+typedef struct trd_bench trd_bench;
+
+struct trd_bench {
+    trd_device *device;
+    const char *name;
+    int64_t sizes[TRD_BENCH_SIZES];
+    trd_type precision;   // TRD_NONE: the case's own
+    const char *variants; // time those whose name contains this; NULL: only the default choice
+    trd_status (*report)(const trd_bench *bench, const trd_bench_result *result, trd_error *error);
+    void *context;
+};
+
+typedef trd_status trd_bench_runner(const trd_bench *bench, trd_error *error);
+
+// Sizes: rows, outputs, inputs.
+trd_bench_runner trd_bench_matmul, trd_bench_residual_matmul, trd_bench_gated_matmul;
+// Sizes: sequences, heads, KV heads, tokens, width.
+trd_bench_runner trd_bench_causal_attention, trd_bench_full_attention;
+// Sizes: rows, width.
+trd_bench_runner trd_bench_norm;
+// Sizes: texts, tokens in each.
+trd_bench_runner trd_bench_qwen3, trd_bench_minilm;
+
+// Reorders the TRD_BENCH_SAMPLES times.
+double trd_bench_median(double *seconds);
+
+#endif

@@ -1,0 +1,185 @@
+// `treadle bench`: the cases by name, and printing their results.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/bench/bench.h"
+#include "cli/command.h"
+#include "common/fail.h"
+#include "common/numbers.h"
+#include "treadle/experimental.h"
+
+typedef struct bench_case {
+    const char *name;
+    trd_bench_runner *run;
+    int64_t sizes[TRD_BENCH_SIZES];
+    bool needs_gpu; // too slow on a CPU to run unless it is named
+} bench_case;
+
+static const bench_case cases[] = {
+    {"matmul", trd_bench_matmul, {4096, 4096, 4096}, true},
+    {"matmul-wide", trd_bench_matmul, {8192, 6144, 1024}, true},
+    {"matmul-small", trd_bench_matmul, {1024, 1024, 1024}, false},
+    {"matmul-residual", trd_bench_residual_matmul, {16384, 1024, 3072}, true},
+    {"matmul-gated", trd_bench_gated_matmul, {16384, 3072, 1024}, true},
+    {"matvec-f16", trd_bench_matmul, {1, 12288, 4096}, false},
+    {"prefill-causal", trd_bench_causal_attention, {4, 32, 8, 4096, 128}, true},
+    {"prefill-full", trd_bench_full_attention, {1, 24, 24, 4608, 128}, true},
+    {"norm", trd_bench_norm, {16384, 1024}, false},
+    {"embed-batch", trd_bench_qwen3, {64, 512}, true},
+    {"embed-query", trd_bench_qwen3, {1, 32}, false},
+    {"embed-minilm", trd_bench_minilm, {64, 128}, false},
+};
+
+static int compare_times(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double trd_bench_median(double *seconds)
+{
+    qsort(seconds, TRD_BENCH_SAMPLES, sizeof *seconds, compare_times);
+    return seconds[TRD_BENCH_SAMPLES / 2];
+}
+
+static trd_status print_text(const trd_bench *bench, const trd_bench_result *result,
+                             trd_error *error)
+{
+    (void)error;
+    printf("%-16s %-4s %-26s %11.1f us", bench->name, trd_type_name(result->type),
+           result->variant ? result->variant : "", result->seconds * 1e6);
+    if (result->flops)
+        printf(" %8.3f TFLOP/s", result->flops / result->seconds / 1e12);
+    if (result->bytes)
+        printf(" %7.1f GB/s", result->bytes / result->seconds / 1e9);
+    if (result->tokens)
+        printf(" %8.0f tokens/s, %.0f MiB", result->tokens / result->seconds,
+               (double)result->memory / (1 << 20));
+    putchar('\n');
+    fflush(stdout);
+    return TRD_OK;
+}
+
+static json_t *rate(double amount, double seconds)
+{
+    return amount ? json_real(amount / seconds) : NULL;
+}
+
+static trd_status keep_json(const trd_bench *bench, const trd_bench_result *result, trd_error *error)
+{
+    json_t *row = json_pack(
+        "{ss ss ss* sf so* so* so* so*}", "case", bench->name, "type", trd_type_name(result->type),
+        "variant", result->variant, "seconds", result->seconds, "flops_per_second",
+        rate(result->flops, result->seconds), "bytes_per_second",
+        rate(result->bytes, result->seconds), "tokens_per_second",
+        rate(result->tokens, result->seconds), "device_memory",
+        result->memory ? json_integer((json_int_t)result->memory) : NULL);
+    return json_array_append_new(bench->context, row) == 0 ? TRD_OK : TRD_NO_MEMORY(error);
+}
+
+static void print_profile(const char *label, uint64_t calls, double seconds, void *context)
+{
+    (void)context;
+    fprintf(stderr, "    %-60s %6llu calls of %9.1f us\n", label, (unsigned long long)calls,
+            seconds / (double)calls * 1e6);
+}
+
+// Reads ":AxBxC" in place of a case's own sizes, of which it must give as many.
+static bool read_sizes(const char *text, int64_t *sizes)
+{
+    for (size_t i = 0; i < TRD_BENCH_SIZES && sizes[i]; i++) {
+        char *end;
+        if (*text != (i ? 'x' : ':') || (sizes[i] = strtoll(text + 1, &end, 10)) < 1 ||
+            sizes[i] > 1 << 20)
+            return false;
+        text = end;
+    }
+    return *text == '\0';
+}
+
+static bench_case case_named(const trd_call *call, const char *word)
+{
+    size_t length = strcspn(word, ":");
+    char known[512] = "";
+    for (size_t i = 0; i < TRD_COUNT(cases); i++) {
+        bench_case found = cases[i];
+        size_t used = strlen(known);
+        snprintf(known + used, sizeof known - used, "%s%s", i ? ", " : "", found.name);
+        if (strlen(found.name) != length || strncmp(found.name, word, length) != 0)
+            continue;
+        if (word[length] && !read_sizes(word + length, found.sizes))
+            trd_usage_error(call, "'%s' has wrong sizes: give each of the case's, from 1 to 2^20",
+                            word);
+        found.name = word;
+        return found;
+    }
+    trd_usage_error(call, "unknown case '%s'; the cases are %s", word, known);
+}
+
+static trd_status run_cases(const trd_call *call, trd_bench *bench, trd_error *error)
+{
+    size_t count = call->word_count ? (size_t)call->word_count : TRD_COUNT(cases);
+    for (size_t i = 0; i < count; i++) {
+        bench_case next = call->word_count ? case_named(call, call->words[i]) : cases[i];
+        if (!call->word_count && next.needs_gpu && !trd_device_get_info(bench->device)->is_gpu) {
+            trd_say("%s is skipped, as it is sized for a GPU; name it to run it", next.name);
+            continue;
+        }
+        bench->name = next.name;
+        memcpy(bench->sizes, next.sizes, sizeof next.sizes);
+        TRD_TRY(trd_within(next.name, next.run(bench, error), error));
+        trd_profile_visit(bench->device, print_profile, NULL);
+    }
+    if (bench->report != keep_json)
+        return TRD_OK;
+    const trd_device_info *info = trd_device_get_info(bench->device);
+    return trd_print_json(json_pack("{ss ss ss sO}", "device", info->name, "description",
+                                    info->description, "driver", info->driver, "results",
+                                    bench->context),
+                          error);
+}
+
+static int run(trd_call *call)
+{
+    bool json = false, profile = false;
+    trd_bench bench = {0};
+    const trd_option options[] = {
+        {"variant", .value = "TEXT", .text = &bench.variants,
+         .help = "time each kernel variant whose name contains TEXT"},
+        {"profile", .flag = &profile,
+         .help = "also time each kernel, on standard error; this slows the cases"},
+        {"json", .flag = &json, .help = "print one JSON object"},
+        {0},
+    };
+    trd_parse(call, options);
+    for (int i = 0; i < call->word_count; i++)
+        case_named(call, call->words[i]); // stops at a misspelt one now, not after the others
+
+    bench.precision = call->precision;
+    bench.report = json ? keep_json : print_text;
+    bench.context = json_array();
+    trd_error error;
+    trd_status status = trd_open_device(call, &bench.device, &error);
+    if (status == TRD_OK && profile)
+        trd_profile_start(bench.device);
+    if (status == TRD_OK)
+        status = run_cases(call, &bench, &error);
+    trd_device_close(bench.device);
+    json_decref(bench.context);
+    return trd_exit_status(status, &error);
+}
+
+const trd_command trd_bench_command = {
+    .name = "bench",
+    .usage = "[CASE[:SIZES]...] [OPTION...]",
+    .summary = "Time kernels and whole models, on random data",
+    .details = "Cases, and the sizes that may follow a name, as in matmul:512x4096x1024:\n"
+               "  matmul, matmul-wide, matmul-small, matmul-residual, matmul-gated, matvec-f16\n"
+               "                                          rows x outputs x inputs\n"
+               "  prefill-causal, prefill-full            sequences x heads x KV heads x tokens x width\n"
+               "  norm                                    rows x width\n"
+               "  embed-batch, embed-query, embed-minilm  texts x tokens\n"
+               "Each figure is the median of nine, after a warm-up. Operators are timed by the\n"
+               "device, in f16 unless --precision is given; models from the host, ids to vectors.",
+    .run = run,
+};
