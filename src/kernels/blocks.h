@@ -15,8 +15,14 @@
 #else
 #include "treadle/operators.h"
 #define TRD_CONSTANT(id, name) uint32_t name;
-#define TRD_CONSTANTS(type, list) TRD_BLOCK(type) { list(TRD_CONSTANT) }
-#define TRD_BLOCK(type) typedef struct type type; struct type // NOLINT(bugprone-macro-parentheses)
+#define TRD_CONSTANTS(type, list)                                                                  \
+    TRD_BLOCK(type)                                                                                \
+    {                                                                                              \
+        list(TRD_CONSTANT)                                                                         \
+    }
+#define TRD_BLOCK(type)                                                                            \
+    typedef struct type type;                                                                      \
+    struct type // NOLINT(bugprone-macro-parentheses)
 // Gives GLSL a value from the public headers, and has C check it.
 #define TRD_MIRROR(name, value) _Static_assert((name) == (value), #name " has moved")
 #endif
@@ -41,32 +47,36 @@ TRD_MIRROR(TRD_ACTIVATION_RELU, 4);
 // Tensors of one shape, taken as `count` rows of `width` elements. A row's number is split over the
 // first `axes` entries of `shape`, the fastest first.
 #define TRD_ROW_AXES 5
-TRD_BLOCK(trd_row_space) {
+TRD_BLOCK(trd_row_space)
+{
     uint32_t count, width, axes;
     uint32_t shape[TRD_ROW_AXES];
 };
 
 // Where one of those tensors lies. Strides, and the step from one element to the next, are bytes.
-TRD_BLOCK(trd_rows) {
+TRD_BLOCK(trd_rows)
+{
     uint64_t address;
     uint64_t step;
     uint64_t strides[TRD_ROW_AXES];
 };
 
 // A tensor [tokens, heads, width], with strides in bytes.
-TRD_BLOCK(trd_heads) {
+TRD_BLOCK(trd_heads)
+{
     uint64_t address;
     uint64_t token_stride, head_stride;
 };
 
-// A matrix of weights [outputs, inputs]. Outputs go in panels of `panel`, which lie side by side for
-// each input. Counted in elements, entry (o, i) is at
+// A matrix of weights [outputs, inputs]. Outputs go in panels of `panel`, which lie side by side
+// for each input. Counted in elements, entry (o, i) is at
 //
 //     (o / panel) * stride + i * step + o % panel
 //
 // With a panel of 1 that is any strided matrix. Panels wider than 1 have `step` equal to `panel`,
 // and are filled out with zeros.
-TRD_BLOCK(trd_matrix) {
+TRD_BLOCK(trd_matrix)
+{
     uint64_t address;
     uint32_t stride, step, panel;
     // A power of two that brings the largest entry near the top of f16's range; 0 if not known.

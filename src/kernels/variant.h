@@ -1,4 +1,5 @@
-// A kernel variant is a table row. Planning, `treadle check` and `treadle bench` walk the same rows.
+// A kernel variant is a table row. Planning, `treadle check` and `treadle bench` walk the same
+// rows.
 #ifndef TRD_KERNELS_VARIANT_H
 #define TRD_KERNELS_VARIANT_H
 

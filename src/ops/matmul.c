@@ -45,7 +45,8 @@ static trd_status check(const trd_matmul_desc *desc, trd_door *door, trd_weights
 static trd_status check_up(const trd_door *door, const trd_weights *w, const trd_weights *up)
 {
     if (up->backend != w->backend || up->type != w->type || up->outputs != w->outputs ||
-        up->inputs != w->inputs || up->matrix.panel != w->matrix.panel || up->matrix.stride != w->matrix.stride)
+        up->inputs != w->inputs || up->matrix.panel != w->matrix.panel ||
+        up->matrix.stride != w->matrix.stride)
         return TRD_REFUSE(door,
                           "up is [%" PRId64 ", %" PRId64 "] of %s and W is [%" PRId64 ", %" PRId64
                           "] of %s, and they must be made alike on one device",

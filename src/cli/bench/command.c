@@ -65,15 +65,16 @@ static json_t *rate(double amount, double seconds)
     return amount ? json_real(amount / seconds) : NULL;
 }
 
-static trd_status keep_json(const trd_bench *bench, const trd_bench_result *result, trd_error *error)
+static trd_status keep_json(const trd_bench *bench, const trd_bench_result *result,
+                            trd_error *error)
 {
-    json_t *row = json_pack(
-        "{ss ss ss* sf so* so* so* so*}", "case", bench->name, "type", trd_type_name(result->type),
-        "variant", result->variant, "seconds", result->seconds, "flops_per_second",
-        rate(result->flops, result->seconds), "bytes_per_second",
-        rate(result->bytes, result->seconds), "tokens_per_second",
-        rate(result->tokens, result->seconds), "device_memory",
-        result->memory ? json_integer((json_int_t)result->memory) : NULL);
+    json_t *row =
+        json_pack("{ss ss ss* sf so* so* so* so*}", "case", bench->name, "type",
+                  trd_type_name(result->type), "variant", result->variant, "seconds",
+                  result->seconds, "flops_per_second", rate(result->flops, result->seconds),
+                  "bytes_per_second", rate(result->bytes, result->seconds), "tokens_per_second",
+                  rate(result->tokens, result->seconds), "device_memory",
+                  result->memory ? json_integer((json_int_t)result->memory) : NULL);
     return json_array_append_new(bench->context, row) == 0 ? TRD_OK : TRD_NO_MEMORY(error);
 }
 
@@ -173,13 +174,14 @@ const trd_command trd_bench_command = {
     .name = "bench",
     .usage = "[CASE[:SIZES]...] [OPTION...]",
     .summary = "Time kernels and whole models, on random data",
-    .details = "Cases, and the sizes that may follow a name, as in matmul:512x4096x1024:\n"
-               "  matmul, matmul-wide, matmul-small, matmul-residual, matmul-gated, matvec-f16\n"
-               "                                          rows x outputs x inputs\n"
-               "  prefill-causal, prefill-full            sequences x heads x KV heads x tokens x width\n"
-               "  norm                                    rows x width\n"
-               "  embed-batch, embed-query, embed-minilm  texts x tokens\n"
-               "Each figure is the median of nine, after a warm-up. Operators are timed by the\n"
-               "device, in f16 unless --precision is given; models from the host, ids to vectors.",
+    .details =
+        "Cases, and the sizes that may follow a name, as in matmul:512x4096x1024:\n"
+        "  matmul, matmul-wide, matmul-small, matmul-residual, matmul-gated, matvec-f16\n"
+        "                                          rows x outputs x inputs\n"
+        "  prefill-causal, prefill-full            sequences x heads x KV heads x tokens x width\n"
+        "  norm                                    rows x width\n"
+        "  embed-batch, embed-query, embed-minilm  texts x tokens\n"
+        "Each figure is the median of nine, after a warm-up. Operators are timed by the\n"
+        "device, in f16 unless --precision is given; models from the host, ids to vectors.",
     .run = run,
 };

@@ -1,4 +1,5 @@
-// Benchmarks of whole models with random weights, from token ids on the host to vectors on the host.
+// Benchmarks of whole models with random weights, from token ids on the host to vectors on the
+// host.
 #include <stdlib.h>
 
 #include "cli/bench/bench.h"

@@ -4,8 +4,8 @@
 #include "common/numbers.h"
 #include "treadle/experimental.h"
 
-// A product with at most this many rows is bound by reading its weights, so those rotate through more
-// memory than a cache holds.
+// A product with at most this many rows is bound by reading its weights, so those rotate through
+// more memory than a cache holds.
 enum { FEW_ROWS = 256, PAST_CACHE = 256 << 20, MAX_TURNS = 128 };
 
 static trd_type type_of(const trd_bench *bench)
@@ -30,7 +30,8 @@ static trd_status time_product(const trd_bench *bench, uint32_t kind, bool resid
     int64_t bytes = weights * (int64_t)trd_type_size(result.type);
     result.flops = 2 * (double)rows * (double)weights;
     result.bytes = rows <= FEW_ROWS ? (double)bytes : 0;
-    size_t turns = rows <= FEW_ROWS ? (size_t)trd_min(trd_ceil_div(PAST_CACHE, bytes), MAX_TURNS) : 1;
+    size_t turns =
+        rows <= FEW_ROWS ? (size_t)trd_min(trd_ceil_div(PAST_CACHE, bytes), MAX_TURNS) : 1;
 
     trd_rig rig = {.bench = bench, .error = error};
     trd_gated_matmul_desc desc;

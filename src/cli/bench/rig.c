@@ -79,7 +79,8 @@ typedef struct subject {
     size_t turns;
 } subject;
 
-static trd_status record_runs(const subject *timed, trd_commands *commands, size_t first, size_t end)
+static trd_status record_runs(const subject *timed, trd_commands *commands, size_t first,
+                              size_t end)
 {
     for (size_t run = first; run < end; run++) {
         if (timed->turn)
@@ -134,7 +135,8 @@ static bool next_variant(const subject *timed, size_t *index)
 {
     const trd_bench *bench = timed->rig->bench;
     const char *missing;
-    while ((timed->op->variant = trd_variant_at(bench->device, timed->op->kind, (*index)++, &missing)))
+    while (
+        (timed->op->variant = trd_variant_at(bench->device, timed->op->kind, (*index)++, &missing)))
         if (strstr(timed->op->variant, bench->variants))
             return true;
     return false;
@@ -149,7 +151,8 @@ static trd_status time_variants(const subject *timed, trd_commands *all, trd_ben
     for (size_t index = 0; next_variant(timed, &index);)
         any = trd_record(all, NULL, timed->op, NULL) == TRD_OK || any;
     if (!any)
-        return TRD_FAIL(error, TRD_UNSUPPORTED, "no variant with \"%s\" in its name can run it here",
+        return TRD_FAIL(error, TRD_UNSUPPORTED,
+                        "no variant with \"%s\" in its name can run it here",
                         timed->rig->bench->variants);
     TRD_TRY(trd_commands_submit(all, error));
     TRD_TRY(trd_commands_wait(all, error));

@@ -28,8 +28,8 @@ void trd_rig_weights(trd_rig *rig, trd_type type, int64_t outputs, int64_t input
 typedef void trd_rig_turn(const trd_rig *rig, trd_op *op, size_t turn);
 
 // Times `op` on the variants that the bench asks for, and reports each with the counts in `result`.
-// With `turn`, it goes through `turns` sets of weights, so that no cache can hold them. Then releases
-// the rig.
+// With `turn`, it goes through `turns` sets of weights, so that no cache can hold them. Then
+// releases the rig.
 trd_status trd_rig_finish(trd_rig *rig, trd_op *op, trd_rig_turn *turn, size_t turns,
                           trd_bench_result result);
 

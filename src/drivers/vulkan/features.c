@@ -126,7 +126,8 @@ uint32_t trd_vk_chain_read(const void *first)
 {
     uint32_t features = 0;
     if (base_of(first).sType == VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO) {
-        const VkPhysicalDeviceFeatures *plain = ((const VkDeviceCreateInfo *)first)->pEnabledFeatures;
+        const VkPhysicalDeviceFeatures *plain =
+            ((const VkDeviceCreateInfo *)first)->pEnabledFeatures;
         features = plain && plain->shaderInt64 ? TRD_VK_INT64 : 0;
     }
     for (const void *link = first; link; link = base_of(link).pNext)

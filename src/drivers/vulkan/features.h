@@ -64,7 +64,8 @@ trd_status trd_vk_extensions(const trd_vk_api *vk, VkPhysicalDevice physical, ui
 void trd_vk_chain_init(trd_vk_chain *chain, uint32_t version, uint32_t extensions,
                        uint32_t features);
 
-// The features that are set in the chain of structs from `first`, which may be a VkDeviceCreateInfo.
+// The features that are set in the chain of structs from `first`, which may be a
+// VkDeviceCreateInfo.
 uint32_t trd_vk_chain_read(const void *first);
 
 #endif

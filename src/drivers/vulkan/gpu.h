@@ -67,8 +67,8 @@ static inline trd_vk_gpu *trd_vk_gpu_of(const trd_backend *backend)
 trd_status trd_vk_allocate(trd_buffer *buffer, trd_error *error);
 void trd_vk_release(trd_buffer *buffer);
 // Allocates a buffer that the driver keeps for itself.
-trd_status trd_vk_allocate_own(trd_vk_gpu *gpu, uint64_t size, trd_memory memory, trd_buffer *buffer,
-                               trd_error *error);
+trd_status trd_vk_allocate_own(trd_vk_gpu *gpu, uint64_t size, trd_memory memory,
+                               trd_buffer *buffer, trd_error *error);
 void trd_vk_memory_close(trd_vk_gpu *gpu);
 
 static inline VkBuffer trd_vk_buffer_of(const trd_buffer *buffer)
@@ -96,7 +96,8 @@ trd_status trd_vk_begin(trd_vk_gpu *gpu, VkCommandBuffer commands, VkCommandBuff
 // Ends it, with the results visible to later commands and the host.
 trd_status trd_vk_end(trd_vk_gpu *gpu, VkCommandBuffer commands, trd_error *error);
 // `fence` may be VK_NULL_HANDLE.
-trd_status trd_vk_submit(trd_vk_gpu *gpu, VkCommandBuffer commands, VkFence fence, trd_error *error);
+trd_status trd_vk_submit(trd_vk_gpu *gpu, VkCommandBuffer commands, VkFence fence,
+                         trd_error *error);
 trd_status trd_vk_wait_fence(trd_vk_gpu *gpu, VkFence fence, trd_error *error);
 // Begins recording in the next slot, once it is free.
 trd_status trd_vk_slot_begin(trd_vk_gpu *gpu, trd_vk_slot **slot, trd_error *error);

@@ -50,10 +50,13 @@ trd_status trd_vulkan_buffer_adopt(trd_device *device, VkBuffer vk_buffer, uint6
         return TRD_NO_MEMORY(error);
     }
     const trd_vk_gpu *gpu = trd_vk_gpu_of(&device->backend);
-    VkBufferDeviceAddressInfo where = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, NULL, vk_buffer};
-    *block = (trd_vk_block){vk_buffer, .address = gpu->vk.GetBufferDeviceAddress(gpu->device, &where)};
-    **buffer = (trd_buffer){&device->backend, size, TRD_MEMORY_DEVICE, .adopted = true,
-                            .address = block->address, .handle = block};
+    VkBufferDeviceAddressInfo where = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, NULL,
+                                       vk_buffer};
+    *block =
+        (trd_vk_block){vk_buffer, .address = gpu->vk.GetBufferDeviceAddress(gpu->device, &where)};
+    **buffer =
+        (trd_buffer){&device->backend,          size,           TRD_MEMORY_DEVICE, .adopted = true,
+                     .address = block->address, .handle = block};
     return TRD_OK;
 }
 

@@ -135,8 +135,8 @@ trd_status trd_vk_allocate(trd_buffer *buffer, trd_error *error)
                                                                             : TRD_NO_MEMORY(error);
 }
 
-trd_status trd_vk_allocate_own(trd_vk_gpu *gpu, uint64_t size, trd_memory memory, trd_buffer *buffer,
-                               trd_error *error)
+trd_status trd_vk_allocate_own(trd_vk_gpu *gpu, uint64_t size, trd_memory memory,
+                               trd_buffer *buffer, trd_error *error)
 {
     *buffer = (trd_buffer){.backend = gpu->backend, .size = size, .memory = memory};
     return trd_vk_allocate(buffer, error);

@@ -61,14 +61,20 @@ void trd_vk_pipelines_close(trd_vk_gpu *gpu)
 static VkResult compile(const trd_vk_gpu *gpu, const trd_kernel *kernel, VkShaderModule module,
                         VkPipeline *pipeline)
 {
-    // A kernel's own constants take the first ids; kernels/glsl/kernel.glsl names those that follow.
+    // A kernel's own constants take the first ids; kernels/glsl/kernel.glsl names those that
+    // follow.
     const trd_caps *caps = &gpu->backend->facts.caps;
     struct {
         uint32_t own[TRD_MAX_CONSTANTS];
         trd_tile tile;
         uint32_t expects, subgroup_size, matrix_size, shared_bytes, native_f16;
-    } values = {{0}, kernel->tile, kernel->expects, caps->subgroup_size, caps->matrix_size,
-                caps->shared_bytes, (caps->features & TRD_HAS_NATIVE_F16) != 0};
+    } values = {{0},
+                kernel->tile,
+                kernel->expects,
+                caps->subgroup_size,
+                caps->matrix_size,
+                caps->shared_bytes,
+                (caps->features & TRD_HAS_NATIVE_F16) != 0};
     memcpy(values.own, kernel->constants, sizeof values.own);
     VkSpecializationMapEntry entries[sizeof values / sizeof(uint32_t)];
     for (uint32_t id = 0; id < TRD_COUNT(entries); id++)

@@ -16,7 +16,8 @@ trd_status trd_vk_queue_open(trd_vk_gpu *gpu, trd_error *error)
                                        .commandPool = gpu->pool, .commandBufferCount = 1};
     VkFenceCreateInfo fence = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
     for (trd_vk_slot *slot = gpu->slots; slot < gpu->slots + TRD_VK_SLOTS; slot++) {
-        TRD_VK_TRY(vk->AllocateCommandBuffers(gpu->device, &one, &slot->commands), "opening", error);
+        TRD_VK_TRY(vk->AllocateCommandBuffers(gpu->device, &one, &slot->commands), "opening",
+                   error);
         TRD_VK_TRY(vk->CreateFence(gpu->device, &fence, NULL, &slot->fence), "opening", error);
     }
     return trd_vk_allocate_own(gpu, TRD_VK_SLOTS * TRD_MAX_PARAMS, TRD_MEMORY_DEVICE,

@@ -26,8 +26,8 @@ typedef struct trd_vk_allowance {
 trd_status trd_vk_survey_device(const trd_vk_api *vk, VkPhysicalDevice physical,
                                 trd_vk_allowance allowed, trd_vk_survey *survey, trd_error *error);
 
-// Sets the matrix tiers in `survey->facts.caps`, from those that its features allow and for which the
-// device has the shapes and types that our kernels use.
+// Sets the matrix tiers in `survey->facts.caps`, from those that its features allow and for which
+// the device has the shapes and types that our kernels use.
 void trd_vk_survey_matrices(const trd_vk_api *vk, uint32_t without, trd_vk_survey *survey);
 
 #endif

@@ -15,7 +15,8 @@ struct Work {
 
 uint start_of(uint64_t starts, uint sequence, uint tokens)
 {
-    return starts == 0 ? sequence * tokens : uint(clamp(load_int(starts, sequence), 0, int(tokens)));
+    int start = load_optional_int(starts, sequence, int(sequence * tokens), uint64_t(stored));
+    return uint(clamp(start, 0, int(tokens)));
 }
 
 uint first_slot_of(uint sequence)

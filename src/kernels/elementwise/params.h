@@ -18,7 +18,8 @@ TRD_MIRROR(TRD_FUNCTION_SILU_MUL, 7);
 #define TRD_ELEMENTWISE_CONSTANTS(X) X(0, function) X(1, a_type) X(2, b_type) X(3, out_type)
 TRD_CONSTANTS(trd_elementwise_constants, TRD_ELEMENTWISE_CONSTANTS);
 
-TRD_BLOCK(trd_elementwise_params) {
+TRD_BLOCK(trd_elementwise_params)
+{
     trd_rows a, b, result;
     trd_row_space space;
     float scale;

@@ -8,7 +8,8 @@
 TRD_CONSTANTS(trd_gather_constants, TRD_GATHER_CONSTANTS);
 
 // Strides and steps outside `table` are in bytes.
-TRD_BLOCK(trd_gather_params) {
+TRD_BLOCK(trd_gather_params)
+{
     trd_matrix table;
     uint64_t ids;
     uint64_t residual, residual_stride, residual_step;

@@ -5,7 +5,8 @@
 extern const trd_code trd_gather_code;
 
 static const trd_variant vulkan_rows[] = {
-    {"quads", TRD_ON_VULKAN, TRD_QUADS, &trd_gather_code, .tile = {.m = 2, .threads = 256}, .speed = 4},
+    {"quads", TRD_ON_VULKAN, TRD_QUADS, &trd_gather_code, .tile = {.m = 2, .threads = 256},
+     .speed = 4},
     {"strided", TRD_ON_VULKAN, 0, &trd_gather_code, .tile = {.m = 2, .threads = 256}, .speed = 1},
 };
 

@@ -75,6 +75,14 @@ int load_int(uint64_t address, uint index)
     return int(Word(element(address, TRD_I32, index)).bits);
 }
 
+// The same, or `otherwise` if `address` is 0. Lavapipe (26.2) makes a load that all lanes share even
+// in a branch that none takes, so this loads from `readable` instead of branching.
+int load_optional_int(uint64_t address, uint index, int otherwise, uint64_t readable)
+{
+    int value = load_int(address != 0 ? element(address, TRD_I32, index) : readable, 0);
+    return address != 0 ? value : otherwise;
+}
+
 float load_one(uint64_t address, uint type)
 {
     return size_of(type) == 4 ? uintBitsToFloat(Word(address).bits)

@@ -26,11 +26,15 @@
 
 // The type of a tensor that is left out is TRD_NONE. With `scaled`, the prelude has divided each
 // row of x by its entry in `row_scales`.
-#define TRD_MATMUL_CONSTANTS(X) X(0, x_type) X(1, w_type) X(2, bias_type) X(3, residual_type) X(4, out_type) X(5, activation) X(6, gated) X(7, scaled)
+#define TRD_MATMUL_CONSTANTS(X)                                                                    \
+    X(0, x_type)                                                                                   \
+    X(1, w_type) X(2, bias_type) X(3, residual_type) X(4, out_type) X(5, activation) X(6, gated)   \
+        X(7, scaled)
 TRD_CONSTANTS(trd_matmul_constants, TRD_MATMUL_CONSTANTS);
 
 // Strides and steps are in elements.
-TRD_BLOCK(trd_matmul_params) {
+TRD_BLOCK(trd_matmul_params)
+{
     trd_matrix w;
     uint64_t up; // the address of U, which is laid out like W
     uint64_t x, bias, residual, result, row_scales;

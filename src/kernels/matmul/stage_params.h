@@ -10,7 +10,8 @@
 TRD_CONSTANTS(trd_stage_constants, TRD_STAGE_CONSTANTS);
 
 // The stride and step are in elements.
-TRD_BLOCK(trd_stage_params) {
+TRD_BLOCK(trd_stage_params)
+{
     uint64_t x, staged, row_scales;
     uint32_t x_stride, x_step;
     uint32_t rows, inputs, padded_rows, padded_inputs;

@@ -79,5 +79,7 @@ static const trd_variant vulkan_column_rows[] = {
 static const trd_variant_table vulkan = {vulkan_rows, TRD_COUNT(vulkan_rows)};
 static const trd_variant_table vulkan_columns = {vulkan_column_rows, TRD_COUNT(vulkan_column_rows)};
 TRD_DECLARE_CPU_TABLES(trd_matmul);
-const trd_variant_table *const trd_matmul_tables[] = {&vulkan, &vulkan_columns, TRD_CPU_TABLES(trd_matmul), NULL};
-const trd_variant_table *const trd_gated_matmul_tables[] = {&vulkan, TRD_CPU_TABLES(trd_matmul), NULL};
+const trd_variant_table *const trd_matmul_tables[] = {&vulkan, &vulkan_columns,
+                                                      TRD_CPU_TABLES(trd_matmul), NULL};
+const trd_variant_table *const trd_gated_matmul_tables[] = {&vulkan, TRD_CPU_TABLES(trd_matmul),
+                                                            NULL};

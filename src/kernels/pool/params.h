@@ -16,7 +16,8 @@ TRD_MIRROR(TRD_POOL_WEIGHTED_MEAN, 5);
 TRD_CONSTANTS(trd_pool_constants, TRD_POOL_CONSTANTS);
 
 // Strides and steps are in bytes. Starts and skips are the caller's, so kernels clamp them.
-TRD_BLOCK(trd_pool_params) {
+TRD_BLOCK(trd_pool_params)
+{
     uint64_t x, x_stride, x_step;
     uint64_t result, result_stride, result_step;
     uint64_t starts;

@@ -38,7 +38,7 @@ void main()
     uint column = group_index() % across * TILE_N + thread_index() % LANES * 4;
     int start = clamp(load_int(p.starts, sequence), 0, int(p.tokens));
     int end = clamp(load_int(p.starts, sequence + 1), start, int(p.tokens));
-    int begin = start + (p.skip != 0 ? clamp(load_int(p.skip, sequence), 0, end - start) : 0);
+    int begin = start + clamp(load_optional_int(p.skip, sequence, 0, p.starts), 0, end - start);
     if (pooling == TRD_POOL_FIRST)
         end = begin + min(end - begin, 1);
     if (pooling == TRD_POOL_LAST)

@@ -13,17 +13,20 @@
 
 // TRD_QUADS also says that half of `rotated` is a whole number of quads. `weight_type` is TRD_NONE
 // without the norm.
-#define TRD_ROPE_CONSTANTS(X) X(0, neighbours) X(1, x_type) X(2, out_type) X(3, weight_type) X(4, from_tables)
+#define TRD_ROPE_CONSTANTS(X)                                                                      \
+    X(0, neighbours) X(1, x_type) X(2, out_type) X(3, weight_type) X(4, from_tables)
 TRD_CONSTANTS(trd_rope_constants, TRD_ROPE_CONSTANTS);
 
 // The queries or the keys.
-TRD_BLOCK(trd_rope_side) {
+TRD_BLOCK(trd_rope_side)
+{
     trd_heads x, result;
     uint64_t x_step, result_step; // bytes from one element to the next
     uint64_t weight;
 };
 
-TRD_BLOCK(trd_rope_params) {
+TRD_BLOCK(trd_rope_params)
+{
     trd_rope_side sides[2];
     uint64_t positions; // 0: a token's position is its index
     uint64_t first_frequency, ratio;

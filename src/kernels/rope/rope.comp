@@ -98,7 +98,7 @@ void main()
 {
     uint across = ceil_div(p.heads, TILE_N), pairs = p.rotated / 2;
     uint token = group_index() / across, first_head = group_index() % across * TILE_N + team_index();
-    int position = p.positions != 0 ? load_int(p.positions, token) : int(token);
+    int position = load_optional_int(p.positions, token, int(token), uint64_t(stored));
 
     float scales[TURNS];
     [[unroll]] for (uint turn = 0; turn < TURNS; turn++)

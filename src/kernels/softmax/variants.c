@@ -7,9 +7,12 @@ extern const trd_code trd_softmax_code;
 // `tile.k` is the entries that a team takes in one step. A long row is quicker with a whole group
 // on it, unless there are enough rows to keep the device busy without.
 static const trd_variant vulkan_rows[] = {
-    {"quads-long", TRD_ON_VULKAN, TRD_QUADS, &trd_softmax_code, .tile = {.m = 1, .k = 1024, .threads = 256}, .speed = 3, .delay = 1000},
-    {"quads-short", TRD_ON_VULKAN, TRD_QUADS, &trd_softmax_code, .tile = {.m = 4, .k = 128, .threads = 128}, .speed = 3.5, .delay = 1000},
-    {"strided", TRD_ON_VULKAN, 0, &trd_softmax_code, .tile = {.m = 4, .k = 128, .threads = 128}, .speed = 1, .delay = 2000},
+    {"quads-long", TRD_ON_VULKAN, TRD_QUADS, &trd_softmax_code,
+     .tile = {.m = 1, .k = 1024, .threads = 256}, .speed = 3, .delay = 1000},
+    {"quads-short", TRD_ON_VULKAN, TRD_QUADS, &trd_softmax_code,
+     .tile = {.m = 4, .k = 128, .threads = 128}, .speed = 3.5, .delay = 1000},
+    {"strided", TRD_ON_VULKAN, 0, &trd_softmax_code, .tile = {.m = 4, .k = 128, .threads = 128},
+     .speed = 1, .delay = 2000},
 };
 
 static const trd_variant_table vulkan = {vulkan_rows, TRD_COUNT(vulkan_rows)};
