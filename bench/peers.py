@@ -1,0 +1,142 @@
+#!/usr/bin/env python3
+"""Time PyTorch on an NVIDIA GPU on the cases of `treadle bench`, and print both side by side.
+
+    bench/peers.py [--treadle PROGRAM] [--device vulkan] [--no-compile] [CASE...]
+
+Inputs and weights are random. Operators are replayed from a CUDA graph and timed by the device, so
+Python's overhead does not count against them. Models are timed as Treadle's are: from token ids on
+the host to normalised vectors on the host. Each figure is the median of nine, after a warm-up.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.functional import linear, normalize, scaled_dot_product_attention
+from transformers import AutoConfig, AutoModel
+
+SAMPLES = 9
+Timings = Iterator[tuple[str, float]]  # a peer's name, and its seconds
+
+QWEN3_EMBEDDING_0_6B: dict[str, Any] = {
+    "vocab_size": 151669,
+    "hidden_size": 1024,
+    "intermediate_size": 3072,
+    "num_hidden_layers": 28,
+    "num_attention_heads": 16,
+    "num_key_value_heads": 8,
+    "head_dim": 128,
+    "use_cache": False,
+}
+
+
+def random_f16(*shape: int) -> torch.Tensor:
+    return torch.randn(shape, device="cuda", dtype=torch.float16)
+
+
+def device_seconds(operator: Callable[[], object], runs: int = 16) -> float:
+    operator()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(runs):
+            operator()
+    marks = [torch.cuda.Event(enable_timing=True) for _ in range(2)]  # type: ignore[no-untyped-call]
+    samples: list[float] = []
+    for _ in range(5 + SAMPLES):
+        marks[0].record()
+        graph.replay()
+        marks[1].record()
+        torch.cuda.synchronize()
+        samples.append(marks[0].elapsed_time(marks[1]) / 1e3 / runs)
+    return statistics.median(samples[-SAMPLES:])
+
+
+def host_seconds(work: Callable[[], object]) -> float:
+    samples = []
+    for _ in range(5 + SAMPLES):
+        start = time.perf_counter()
+        work()
+        samples.append(time.perf_counter() - start)
+    return statistics.median(samples[-SAMPLES:])
+
+
+def matmul(rows: int, outputs: int, inputs: int) -> Timings:
+    x, weights = random_f16(rows, inputs), random_f16(outputs, inputs) / inputs**0.5
+    yield "cuBLAS", device_seconds(partial(linear, x, weights))
+
+
+def attention(sequences: int, heads: int, kv_heads: int, tokens: int, causal: bool) -> Timings:
+    q, k, v = (random_f16(sequences, count, tokens, 128) for count in (heads, kv_heads, kv_heads))
+    attend = partial(scaled_dot_product_attention, q, k, v, is_causal=causal, enable_gqa=True)
+    peers = {"cuDNN": SDPBackend.CUDNN_ATTENTION, "FlashAttention-2": SDPBackend.FLASH_ATTENTION}
+    for name, backend in peers.items():
+        with sdpa_kernel(backend):
+            yield name, device_seconds(attend)
+
+
+def embed(model: Callable[..., Any], ids: torch.Tensor) -> torch.Tensor:
+    last_states = model(input_ids=ids.cuda()).last_hidden_state[:, -1]
+    return normalize(last_states.float()).cpu()
+
+
+def qwen3(texts: int, tokens: int, compiled: bool) -> Timings:
+    config = AutoConfig.for_model("qwen3", **QWEN3_EMBEDDING_0_6B)
+    with torch.device("cuda"):
+        model = AutoModel.from_config(config, dtype=torch.bfloat16).eval()  # type: ignore[no-untyped-call]
+    ids = torch.randint(config.vocab_size, (texts, tokens))
+    yield "transformers", host_seconds(partial(embed, model, ids))
+    if compiled:
+        model = torch.compile(model, mode="reduce-overhead", dynamic=False)
+        yield "torch.compile", host_seconds(partial(embed, model, ids))
+
+
+def cases(compiled: bool) -> dict[str, Callable[[], Timings]]:
+    return {
+        "matmul": partial(matmul, 4096, 4096, 4096),
+        "matmul-wide": partial(matmul, 8192, 6144, 1024),
+        "prefill-causal": partial(attention, 4, 32, 8, 4096, True),
+        "prefill-full": partial(attention, 1, 24, 24, 4608, False),
+        "embed-batch": partial(qwen3, 64, 512, compiled),
+        "embed-query": partial(qwen3, 1, 32, compiled),
+    }
+
+
+def describe(ours: dict[str, Any], seconds: float) -> str:
+    """A time, with the rate that it means for the work of Treadle's result."""
+    share = ours["seconds"] / seconds
+    if "tokens_per_second" in ours:
+        return f"{seconds * 1e3:9.3f} ms {ours['tokens_per_second'] * share:9.0f} tokens/s"
+    return f"{seconds * 1e3:9.3f} ms {ours['flops_per_second'] * share / 1e12:9.0f} TFLOP/s "
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Time Treadle beside PyTorch on an NVIDIA GPU.")
+    parser.add_argument("cases", nargs="*", metavar="CASE", help="default: all")
+    parser.add_argument("--treadle", default="build/treadle", metavar="PROGRAM")
+    parser.add_argument("--device", default="vulkan", help="Treadle's; default: vulkan")
+    parser.add_argument("--no-compile", action="store_true", help="leave out slow torch.compile")
+    options = parser.parse_args()
+    known = cases(not options.no_compile)
+    if unknown := set(options.cases) - set(known):
+        parser.error(f"no peer for {', '.join(sorted(unknown))}; the cases are {', '.join(known)}")
+
+    command = [options.treadle, "bench", "--json", "--device", options.device]
+    report = json.loads(subprocess.check_output([*command, *(options.cases or known)]))
+    print(f"{report['description']}, {report['driver']}, PyTorch {torch.__version__}")
+    for ours in report["results"]:
+        print(f"{ours['case']:15} {'Treadle':17} {describe(ours, ours['seconds'])}")
+        with torch.no_grad():
+            for peer, seconds in known[ours["case"]]():
+                ratio = f"Treadle is {seconds / ours['seconds']:.2f}x as fast"
+                print(f"{'':15} {peer:17} {describe(ours, seconds)}  {ratio}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
