@@ -1,6 +1,5 @@
 """Fixtures for every test that runs the program."""
 
-import json
 import os
 import re
 import subprocess
@@ -59,8 +58,9 @@ def treadle(program):
 
 @pytest.fixture(scope="session", params=["cpu", "vulkan"])
 def device(request, treadle):
-    """What --device takes, for each back end in turn."""
-    names = [found["name"] for found in json.loads(treadle("devices", "--json").stdout)]
-    if not any(name.startswith(request.param) for name in names):
-        pytest.skip(f"this machine has no {request.param} device")
+    """What --device takes, for each back end in turn. A driver that was named must open."""
+    opened = treadle("devices", "--device", request.param, check=False)
+    if opened.returncode != 0:
+        assert "VK_DRIVER_FILES" not in os.environ, opened.stderr
+        pytest.skip(opened.stderr.strip())
     return request.param

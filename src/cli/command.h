@@ -50,7 +50,7 @@ struct trd_call {
     char **words;
     int word_count;
     // From the options that every command takes.
-    trd_device_desc device;
+    trd_device_desc device; // its name is NULL unless one was asked for
     trd_type precision; // TRD_NONE unless one was asked for
 };
 

@@ -49,6 +49,7 @@ int main(int argc, char **argv)
 
     trd_call call = {.words = argv + 1, .word_count = argc - 1};
     trd_device_desc_init(&call.device, sizeof call.device);
+    call.device.name = NULL; // opens as "auto" does
     bool help = trd_parse_leading(&call);
     if (call.word_count > 0 && strcmp(call.words[0], "help") == 0) {
         help = true;
