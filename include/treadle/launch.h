@@ -36,8 +36,8 @@ typedef struct trd_op {
     // Forces a kernel variant, for tests and tuning. Default NULL: the fastest. The names are those
     // that `treadle check` prints; they may change from one release to the next.
     const char *variant;
-    // Working memory of trd_plan_scratch_size() bytes, at a multiple of 256. Default NULL: the
-    // device's own, which all its operators share.
+    // Working memory of trd_plan_scratch_size() bytes, at a multiple of 256 and outside the span of
+    // each tensor. Default NULL: the device's own, which all its operators share.
     trd_buffer *scratch;
     uint64_t scratch_offset;
 } trd_op;

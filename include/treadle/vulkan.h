@@ -53,6 +53,7 @@ TRD_API trd_status trd_vulkan_device_adopt(const trd_vulkan_desc *vulkan,
 
 // A buffer over the first `size` bytes of `vk_buffer`, which stays the caller's. It needs the usage
 // SHADER_DEVICE_ADDRESS, and TRANSFER_SRC or TRANSFER_DST for trd_buffer_read or trd_buffer_write.
+// Operators are ordered by the addresses that they touch, so two VkBuffers must not share memory.
 TRD_API trd_status trd_vulkan_buffer_adopt(trd_device *device, VkBuffer vk_buffer, uint64_t size,
                                            trd_buffer **buffer, trd_error *error);
 

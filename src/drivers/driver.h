@@ -45,7 +45,7 @@ struct trd_buffer {
     trd_memory memory;
     bool adopted; // the memory is the caller's
     // The driver fills in the rest.
-    uint64_t address; // as kernels see it; a multiple of 256 unless adopted
+    uint64_t address; // as kernels see it; a multiple of 16 unless adopted
     void *host;       // where the host reaches the bytes, if it can
     void *handle;
 };

@@ -183,6 +183,16 @@ trd_status trd_door_check_overlaps(const trd_door *door)
     return TRD_OK;
 }
 
+trd_status trd_door_scratch(trd_door *door, uint64_t address, uint64_t size)
+{
+    for (const trd_access *other = door->accesses; other < door->accesses + door->count; other++)
+        if (address < other->end && other->begin < address + size)
+            return TRD_REFUSE(door, "the scratch overlaps %s", other->name);
+    door->accesses[door->count++] =
+        (trd_access){"scratch", NULL, TRD_WRITES, address, address + size};
+    return TRD_OK;
+}
+
 trd_status trd_door_choice(const trd_door *door, const char *name, int value, int last)
 {
     if (value < 0 || value > last)

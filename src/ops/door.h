@@ -54,6 +54,9 @@ trd_status trd_door_vector(trd_door *door, const char *name, const trd_tensor *t
 // Refuses an output that is sure to overlap another of the tensors that came through the door.
 trd_status trd_door_check_overlaps(const trd_door *door);
 
+// Notes the call's scratch, after its tensors, and refuses it if it is within the span of one.
+trd_status trd_door_scratch(trd_door *door, uint64_t address, uint64_t size);
+
 // Refuses an enumeration's value outside 0 to `last`.
 trd_status trd_door_choice(const trd_door *door, const char *name, int value, int last);
 

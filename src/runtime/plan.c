@@ -183,10 +183,8 @@ static trd_status bind(trd_call *call, const trd_plan *given, const trd_op *op, 
                             pass->groups);
         running += pass->groups > 0;
     }
-    if (running > 1) // scratch is how passes hand on their results
-        call->door.accesses[call->door.count++] =
-            (trd_access){"scratch", NULL, TRD_WRITES, scratch, scratch + call->passes.scratch_size};
-    return TRD_OK;
+    // Scratch is how passes hand on their results.
+    return running > 1 ? trd_door_scratch(&call->door, scratch, call->passes.scratch_size) : TRD_OK;
 }
 
 trd_status trd_call_bind(trd_device *device, const trd_plan *plan, const trd_op *op, trd_call *call,

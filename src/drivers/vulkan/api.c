@@ -4,12 +4,6 @@
 #include <stdbool.h>
 #include <string.h>
 
-#ifdef __APPLE__
-#define LOADER "libvulkan.1.dylib"
-#else
-#define LOADER "libvulkan.so.1"
-#endif
-
 trd_status trd_vk_check(VkResult result, const char *doing, trd_error *error)
 {
     switch (result) {
@@ -61,12 +55,12 @@ trd_status trd_vk_api_bind_device(trd_vk_api *vk, VkDevice device, trd_error *er
 
 trd_status trd_vk_api_open(trd_vk_api *vk, trd_error *error)
 {
-    *vk = (trd_vk_api){.loader = dlopen(LOADER, RTLD_NOW | RTLD_LOCAL),
+    *vk = (trd_vk_api){.loader = dlopen(TRD_VK_LOADER, RTLD_NOW | RTLD_LOCAL),
                        .version = VK_API_VERSION_1_3};
     void *entry = vk->loader ? dlsym(vk->loader, "vkGetInstanceProcAddr") : NULL;
     if (!entry)
         return TRD_FAIL(error, TRD_UNSUPPORTED,
-                        "Vulkan is not installed: its loader, " LOADER ", was not found");
+                        "Vulkan is not installed: its loader, " TRD_VK_LOADER ", was not found");
     memcpy(&vk->GetInstanceProcAddr, &entry, sizeof entry);
 
     PFN_vkCreateInstance create =
@@ -76,7 +70,10 @@ trd_status trd_vk_api_open(trd_vk_api *vk, trd_error *error)
     VkInstanceCreateInfo info = {VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                  .pApplicationInfo = &application};
     VkInstance instance;
-    TRD_VK_TRY(create(&info, NULL, &instance), "starting", error);
+    VkResult result = create(&info, NULL, &instance);
+    if (result == VK_ERROR_INITIALIZATION_FAILED) // as with a driver whose GPU is not there
+        return TRD_FAIL(error, TRD_UNSUPPORTED, "no Vulkan driver here could start");
+    TRD_VK_TRY(result, "starting", error);
     vk->instance = instance;
     return trd_vk_api_bind_instance(vk, error);
 }

@@ -61,6 +61,15 @@ static inline trd_vk_gpu *trd_vk_gpu_of(const trd_backend *backend)
     return backend->state;
 }
 
+// Calls vkCreateTYPE, and returns from the calling function if that fails. Vulkan may then have
+// written anything for the handle, which must not reach the code that cleans up.
+#define TRD_VK_CREATE(gpu, Type, info, handle, doing, error)                                       \
+    do {                                                                                           \
+        Vk##Type made_;                                                                            \
+        TRD_VK_TRY((gpu)->vk.Create##Type((gpu)->device, info, NULL, &made_), doing, error);       \
+        *(handle) = made_;                                                                         \
+    } while (0)
+
 // Each `_close` below accepts a part that failed to open.
 
 // memory.c
@@ -90,6 +99,9 @@ trd_status trd_vk_read(const trd_buffer *buffer, uint64_t offset, void *data, ui
 // queue.c
 trd_status trd_vk_queue_open(trd_vk_gpu *gpu, trd_error *error);
 void trd_vk_queue_close(trd_vk_gpu *gpu);
+// Like trd_vk_check, for a call that can find the device lost. All such calls fail from then on.
+trd_status trd_vk_check_queue(trd_vk_gpu *gpu, VkResult result, const char *doing,
+                              trd_error *error);
 // Begins recording, after all earlier commands.
 trd_status trd_vk_begin(trd_vk_gpu *gpu, VkCommandBuffer commands, VkCommandBufferUsageFlags usage,
                         trd_error *error);

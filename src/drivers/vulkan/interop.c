@@ -29,10 +29,12 @@ trd_status trd_vulkan_device_adopt(const trd_vulkan_desc *vulkan, const trd_devi
                                 device, error);
 }
 
-static trd_status check_vulkan(const trd_device *device, trd_error *error)
+// The caller's handles can belong to no VkDevice but the caller's own.
+static trd_status check_adopted(const trd_device *device, trd_error *error)
 {
-    if (device->backend.driver != &trd_vulkan_driver)
-        return TRD_FAIL(error, TRD_INVALID, "%s is not a Vulkan device", device->info.name);
+    if (device->backend.driver != &trd_vulkan_driver || !trd_vk_gpu_of(&device->backend)->adopted)
+        return TRD_FAIL(error, TRD_INVALID, "the device, %s, is not from trd_vulkan_device_adopt",
+                        device->info.name);
     return TRD_OK;
 }
 
@@ -43,13 +45,20 @@ trd_status trd_vulkan_buffer_adopt(trd_device *device, VkBuffer vk_buffer, uint6
     *buffer = NULL;
     TRD_REQUIRE(device, error);
     TRD_REQUIRE(vk_buffer, error);
-    TRD_TRY(check_vulkan(device, error));
+    TRD_TRY(check_adopted(device, error));
+    const trd_vk_gpu *gpu = trd_vk_gpu_of(&device->backend);
+    VkMemoryRequirements needs; // the nearest that Vulkan comes to telling a buffer's size
+    gpu->vk.GetBufferMemoryRequirements(gpu->device, vk_buffer, &needs);
+    if (size > needs.size)
+        return TRD_FAIL(error, TRD_INVALID,
+                        "cannot adopt %" PRIu64 " bytes of a VkBuffer of at most %" PRIu64, size,
+                        needs.size);
+
     trd_vk_block *block = malloc(sizeof *block);
     if (!block || !(*buffer = malloc(sizeof **buffer))) {
         free(block);
         return TRD_NO_MEMORY(error);
     }
-    const trd_vk_gpu *gpu = trd_vk_gpu_of(&device->backend);
     VkBufferDeviceAddressInfo where = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, NULL,
                                        vk_buffer};
     *block =
@@ -65,7 +74,7 @@ trd_status trd_vulkan_encode(trd_commands *commands, VkCommandBuffer command_buf
 {
     TRD_REQUIRE(commands, error);
     TRD_REQUIRE(command_buffer, error);
-    TRD_TRY(check_vulkan(commands->device, error));
+    TRD_TRY(check_adopted(commands->device, error));
     TRD_TRY(trd_commands_prepare(commands, error));
     trd_vk_list_encode(commands->list, command_buffer);
     return TRD_OK;

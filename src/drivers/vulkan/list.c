@@ -49,13 +49,12 @@ static trd_status record(trd_list *list, trd_error *error)
 {
     trd_vk_gpu *gpu = list->gpu;
     VkFenceCreateInfo fence = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
-    TRD_VK_TRY(gpu->vk.CreateFence(gpu->device, &fence, NULL, &list->fence), "recording", error);
+    TRD_VK_CREATE(gpu, Fence, &fence, &list->fence, "recording", error);
     VkQueryPoolCreateInfo times = {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
                                    .queryType = VK_QUERY_TYPE_TIMESTAMP,
                                    .queryCount = list->intervals + 1};
     if (gpu->survey.timestamp_bits)
-        TRD_VK_TRY(gpu->vk.CreateQueryPool(gpu->device, &times, NULL, &list->times), "recording",
-                   error);
+        TRD_VK_CREATE(gpu, QueryPool, &times, &list->times, "recording", error);
     TRD_TRY(trd_vk_allocate_own(gpu, trd_vk_params_size(list->dispatches, list->count),
                                 TRD_MEMORY_DEVICE, &list->params, error));
 
@@ -118,17 +117,17 @@ trd_status trd_vk_list_wait(trd_list *list, trd_error *error)
 
 trd_status trd_vk_list_seconds(trd_list *list, double *seconds, trd_error *error)
 {
-    const trd_vk_gpu *gpu = list->gpu;
+    trd_vk_gpu *gpu = list->gpu;
     if (!list->times)
         return TRD_FAIL(error, TRD_UNSUPPORTED, "the queue of %s has no clock",
                         gpu->backend->facts.description);
     uint64_t valid = UINT64_MAX >> (64 - gpu->survey.timestamp_bits);
     for (uint32_t i = 0; i < list->intervals; i++) {
         uint64_t ticks[2];
-        TRD_VK_TRY(gpu->vk.GetQueryPoolResults(gpu->device, list->times, i, 2, sizeof ticks, ticks,
-                                               sizeof *ticks,
-                                               VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
-                   "reading its clock", error);
+        VkResult result = gpu->vk.GetQueryPoolResults(
+            gpu->device, list->times, i, 2, sizeof ticks, ticks, sizeof *ticks,
+            VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
+        TRD_TRY(trd_vk_check_queue(gpu, result, "reading its clock", error));
         seconds[i] = (double)((ticks[1] - ticks[0]) & valid) * 1e-9 *
                      gpu->survey.properties.limits.timestampPeriod;
     }

@@ -66,6 +66,9 @@ static VkResult fill_block(trd_vk_gpu *gpu, trd_vk_block *block)
     int type = choose_type(gpu, needs.memoryTypeBits, block->kind);
     if (type < 0)
         return VK_ERROR_FEATURE_NOT_PRESENT;
+    const VkPhysicalDeviceMemoryProperties *offered = &gpu->survey.memory;
+    if (needs.size > offered->memoryHeaps[offered->memoryTypes[type].heapIndex].size)
+        return VK_ERROR_OUT_OF_DEVICE_MEMORY; // Vulkan forbids even asking
     VkMemoryAllocateFlagsInfo flags = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
                                        .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
     VkMemoryAllocateInfo request = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &flags, needs.size,
@@ -103,8 +106,8 @@ static trd_status add_block(trd_vk_gpu *gpu, uint64_t size, trd_memory kind, trd
     destroy_block(gpu, block);
     char doing[128];
     snprintf(doing, sizeof doing,
-             "allocating %" PRIu64 " MiB, with %" PRIu64 " of the device's %" PRIu64 " MiB held",
-             size >> 20, gpu->backend->memory_used >> 20, gpu->backend->facts.memory >> 20);
+             "allocating %" PRIu64 " bytes, with %" PRIu64 " of the device's %" PRIu64 " MiB held",
+             size, gpu->backend->memory_used >> 20, gpu->backend->facts.memory >> 20);
     return trd_vk_check(result, doing, error);
 }
 

@@ -19,22 +19,27 @@ static char *cache_path_in(const char *folder, const VkPhysicalDeviceProperties 
     return path;
 }
 
+static trd_status create_cache(trd_vk_gpu *gpu, const void *data, trd_error *error)
+{
+    VkPipelineCacheCreateInfo cache = {VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
+                                       .initialDataSize = gpu->cache_size, .pInitialData = data};
+    TRD_VK_CREATE(gpu, PipelineCache, &cache, &gpu->cache, "opening its pipeline cache", error);
+    return TRD_OK;
+}
+
 trd_status trd_vk_pipelines_open(trd_vk_gpu *gpu, const char *cache_folder, trd_error *error)
 {
     VkPushConstantRange push = {VK_SHADER_STAGE_COMPUTE_BIT, 0, TRD_VK_PUSH_BYTES};
     VkPipelineLayoutCreateInfo layout = {VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
                                          .pushConstantRangeCount = 1, .pPushConstantRanges = &push};
-    TRD_VK_TRY(gpu->vk.CreatePipelineLayout(gpu->device, &layout, NULL, &gpu->layout), "opening",
-               error);
+    TRD_VK_CREATE(gpu, PipelineLayout, &layout, &gpu->layout, "opening", error);
 
     if (cache_folder && !(gpu->cache_path = cache_path_in(cache_folder, &gpu->survey.properties)))
         return TRD_NO_MEMORY(error);
     void *data = gpu->cache_path ? trd_cache_file_read(gpu->cache_path, &gpu->cache_size) : NULL;
-    VkPipelineCacheCreateInfo cache = {VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
-                                       .initialDataSize = gpu->cache_size, .pInitialData = data};
-    VkResult result = gpu->vk.CreatePipelineCache(gpu->device, &cache, NULL, &gpu->cache);
+    trd_status status = create_cache(gpu, data, error);
     free(data);
-    return trd_vk_check(result, "opening its pipeline cache", error);
+    return status;
 }
 
 static void save_cache(const trd_vk_gpu *gpu)
@@ -107,7 +112,7 @@ trd_status trd_vk_load(trd_backend *backend, trd_pipeline *pipeline, trd_error *
                                      .codeSize = pipeline->kernel.code->size,
                                      .pCode = pipeline->kernel.code->words};
     VkShaderModule module;
-    TRD_VK_TRY(gpu->vk.CreateShaderModule(gpu->device, &info, NULL, &module), doing, error);
+    TRD_VK_CREATE(gpu, ShaderModule, &info, &module, doing, error);
     VkPipeline compiled = VK_NULL_HANDLE;
     VkResult result = compile(gpu, &pipeline->kernel, module, &compiled);
     gpu->vk.DestroyShaderModule(gpu->device, module, NULL);

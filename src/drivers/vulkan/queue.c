@@ -7,18 +7,17 @@ static const double poll_seconds = 0.003;
 
 trd_status trd_vk_queue_open(trd_vk_gpu *gpu, trd_error *error)
 {
-    const trd_vk_api *vk = &gpu->vk;
     VkCommandPoolCreateInfo pool = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, NULL,
                                     VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
                                     gpu->survey.queue_family};
-    TRD_VK_TRY(vk->CreateCommandPool(gpu->device, &pool, NULL, &gpu->pool), "opening", error);
+    TRD_VK_CREATE(gpu, CommandPool, &pool, &gpu->pool, "opening", error);
     VkCommandBufferAllocateInfo one = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                        .commandPool = gpu->pool, .commandBufferCount = 1};
     VkFenceCreateInfo fence = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
     for (trd_vk_slot *slot = gpu->slots; slot < gpu->slots + TRD_VK_SLOTS; slot++) {
-        TRD_VK_TRY(vk->AllocateCommandBuffers(gpu->device, &one, &slot->commands), "opening",
+        TRD_VK_TRY(gpu->vk.AllocateCommandBuffers(gpu->device, &one, &slot->commands), "opening",
                    error);
-        TRD_VK_TRY(vk->CreateFence(gpu->device, &fence, NULL, &slot->fence), "opening", error);
+        TRD_VK_CREATE(gpu, Fence, &fence, &slot->fence, "opening", error);
     }
     return trd_vk_allocate_own(gpu, TRD_VK_SLOTS * TRD_MAX_PARAMS, TRD_MEMORY_DEVICE,
                                &gpu->slot_params, error);
@@ -33,7 +32,7 @@ void trd_vk_queue_close(trd_vk_gpu *gpu)
 
 // Vulkan may report a lost device once and then succeed, with results that were never computed. So
 // once it is lost, it stays lost here.
-static trd_status check_queue(trd_vk_gpu *gpu, VkResult result, const char *doing, trd_error *error)
+trd_status trd_vk_check_queue(trd_vk_gpu *gpu, VkResult result, const char *doing, trd_error *error)
 {
     trd_status status = trd_vk_check(gpu->lost ? VK_ERROR_DEVICE_LOST : result, doing, error);
     gpu->lost = status == TRD_DEVICE_LOST;
@@ -65,7 +64,7 @@ trd_status trd_vk_submit(trd_vk_gpu *gpu, VkCommandBuffer commands, VkFence fenc
     if (result == VK_SUCCESS)
         result = gpu->vk.QueueSubmit(gpu->queue, 1, &info, fence);
     gpu->busy = true;
-    return check_queue(gpu, result, "submitting work", error);
+    return trd_vk_check_queue(gpu, result, "submitting work", error);
 }
 
 trd_status trd_vk_wait_fence(trd_vk_gpu *gpu, VkFence fence, trd_error *error)
@@ -76,7 +75,7 @@ trd_status trd_vk_wait_fence(trd_vk_gpu *gpu, VkFence fence, trd_error *error)
             result = gpu->vk.GetFenceStatus(gpu->device, fence);
     if (result == VK_NOT_READY)
         result = gpu->vk.WaitForFences(gpu->device, 1, &fence, VK_TRUE, UINT64_MAX);
-    return check_queue(gpu, result, "waiting for work", error);
+    return trd_vk_check_queue(gpu, result, "waiting for work", error);
 }
 
 trd_status trd_vk_wait(trd_backend *backend, trd_error *error)
@@ -84,7 +83,7 @@ trd_status trd_vk_wait(trd_backend *backend, trd_error *error)
     trd_vk_gpu *gpu = trd_vk_gpu_of(backend);
     VkResult result = gpu->busy ? gpu->vk.QueueWaitIdle(gpu->queue) : VK_SUCCESS;
     gpu->busy = result != VK_SUCCESS;
-    return check_queue(gpu, result, "waiting for work", error);
+    return trd_vk_check_queue(gpu, result, "waiting for work", error);
 }
 
 trd_status trd_vk_slot_begin(trd_vk_gpu *gpu, trd_vk_slot **slot, trd_error *error)

@@ -39,7 +39,8 @@ static void read_properties(const trd_vk_api *vk, const trd_vk_survey *survey, p
     vk->GetPhysicalDeviceProperties2(survey->physical, &head);
 }
 
-static bool find_queue(const trd_vk_api *vk, uint32_t wanted, trd_vk_survey *survey)
+static trd_status find_queue(const trd_vk_api *vk, uint32_t wanted, trd_vk_survey *survey,
+                             trd_error *error)
 {
     VkQueueFamilyProperties families[MAX_FAMILIES];
     uint32_t count = MAX_FAMILIES;
@@ -49,10 +50,13 @@ static bool find_queue(const trd_vk_api *vk, uint32_t wanted, trd_vk_survey *sur
             (wanted == i || wanted == VK_QUEUE_FAMILY_IGNORED)) {
             survey->queue_family = i;
             survey->timestamp_bits = families[i].timestampValidBits;
-            return true;
+            return TRD_OK;
         }
     }
-    return false;
+    const char *name = survey->properties.deviceName;
+    if (wanted == VK_QUEUE_FAMILY_IGNORED)
+        return TRD_FAIL(error, TRD_UNSUPPORTED, "%s has no compute queue", name);
+    return TRD_FAIL(error, TRD_UNSUPPORTED, "%s has no compute queue in family %u", name, wanted);
 }
 
 static void describe(const properties *read, trd_vk_survey *survey)
@@ -172,10 +176,10 @@ trd_status trd_vk_survey_device(const trd_vk_api *vk, VkPhysicalDevice physical,
     const char *name = survey->properties.deviceName;
     survey->version = (uint32_t)trd_min(vk->version, survey->properties.apiVersion);
     if (survey->version < VK_API_VERSION_1_2)
-        return TRD_FAIL(error, TRD_UNSUPPORTED, "%s has Vulkan 1.%u, and 1.2 is needed", name,
+        return TRD_FAIL(error, TRD_UNSUPPORTED, "%s has Vulkan 1.%u, and 1.2 is needed",
+                        vk->version < VK_API_VERSION_1_2 ? "the instance" : name,
                         VK_API_VERSION_MINOR(survey->version));
-    if (!find_queue(vk, allowed.queue_family, survey))
-        return TRD_FAIL(error, TRD_UNSUPPORTED, "%s has no such compute queue", name);
+    TRD_TRY(find_queue(vk, allowed.queue_family, survey, error));
 
     TRD_TRY(trd_vk_extensions(vk, physical, &survey->extensions, error));
     trd_vk_chain chain;
