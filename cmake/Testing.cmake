@@ -2,12 +2,26 @@ enable_testing()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
-# treadle_add_test(NAME LIBRARY...) makes the cmocka program test_NAME.c a test.
-function(treadle_add_test name)
+# Compiled pipelines stay in the build folder.
+set(own_cache XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
+
+# treadle_add_test_program(NAME LIBRARY...) builds the cmocka program test_NAME.c.
+function(treadle_add_test_program name)
   add_executable(test_${name} test_${name}.c)
   target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src
                                                   ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(test_${name} PRIVATE PkgConfig::cmocka ${ARGN})
+endfunction()
+
+# treadle_add_test(NAME LIBRARY...) also makes it the test NAME.
+function(treadle_add_test name)
+  treadle_add_test_program(${name} ${ARGN})
   add_test(NAME ${name} COMMAND test_${name})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+# treadle_test_on_vulkan(NAME) runs it as NAME-vulkan, which is skipped with no such device.
+function(treadle_test_on_vulkan name)
+  add_test(NAME ${name}-vulkan COMMAND test_${name} vulkan)
+  set_tests_properties(${name}-vulkan PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT ${own_cache})
 endfunction()

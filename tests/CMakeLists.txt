@@ -1,5 +1,6 @@
 add_subdirectory(kernels)
 add_subdirectory(cpu)
+add_subdirectory(drivers)
 if(TREADLE_RUNNER)
   add_subdirectory(text)
   add_subdirectory(runner)

@@ -3,15 +3,10 @@ target_include_directories(kernel-test-support PRIVATE ${PROJECT_SOURCE_DIR}/inc
                                                        ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(kernel-test-support PRIVATE PkgConfig::cmocka)
 
-# Compiled pipelines stay in the build folder.
-set(own_cache XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
-
-# treadle_add_device_test(NAME LIBRARY) runs test_NAME.c as NAME on the CPU, and as NAME-vulkan,
-# which is skipped where there is no such device.
+# treadle_add_device_test(NAME LIBRARY) runs test_NAME.c on the CPU and on Vulkan.
 function(treadle_add_device_test name library)
   treadle_add_test(${name} kernel-test-support ${library} m)
-  add_test(NAME ${name}-vulkan COMMAND test_${name} vulkan)
-  set_tests_properties(${name}-vulkan PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT ${own_cache})
+  treadle_test_on_vulkan(${name})
 endfunction()
 
 treadle_add_test(reference kernel-test-support treadle-objects)

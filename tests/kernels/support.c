@@ -9,13 +9,17 @@
 
 enum { SKIPPED = 77 };
 
-static int release_memory(void **state)
+void release_memory(fixture *f)
 {
-    fixture *f = *state;
     while (f->buffer_count)
         trd_buffer_destroy(f->buffers[--f->buffer_count]);
     while (f->weights_count)
         trd_weights_destroy(f->weights[--f->weights_count]);
+}
+
+static int tear_down(void **state)
+{
+    release_memory(*state);
     return 0;
 }
 
@@ -33,7 +37,7 @@ int run_on_device(int argc, char **argv, const struct CMUnitTest *tests, size_t 
     for (size_t i = 0; i < count; i++) {
         bound[i] = tests[i];
         bound[i].initial_state = &f;
-        bound[i].teardown_func = release_memory;
+        bound[i].teardown_func = tear_down;
     }
     int failed = _cmocka_run_group_tests(f.device_name, bound, count, NULL, NULL);
     test_free(bound);

@@ -26,6 +26,9 @@ typedef struct fixture {
 // status, which is CTest's "skipped" if the device is missing.
 int run_on_device(int argc, char **argv, const struct CMUnitTest *tests, size_t count);
 
+// Destroys the buffers and weights now.
+void release_memory(fixture *f);
+
 trd_buffer *new_buffer(fixture *f, uint64_t size, trd_memory memory);
 
 // A tensor of zeros in a buffer of just its size.

@@ -1,0 +1,14 @@
+add_library(driver-test-support STATIC engine.c support.c)
+target_include_directories(driver-test-support PRIVATE ${PROJECT_SOURCE_DIR}/src
+                                                       ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(driver-test-support PRIVATE treadle-objects PkgConfig::cmocka)
+
+foreach(name choose hazards ranges)
+  treadle_add_test(${name} kernel-test-support treadle-objects)
+endforeach()
+treadle_test_on_vulkan(hazards)
+
+foreach(name cache failures interop probe splitting)
+  treadle_add_test_program(${name} driver-test-support kernel-test-support treadle-objects)
+  treadle_test_on_vulkan(${name})
+endforeach()

@@ -1,0 +1,227 @@
+// Choosing kernels for GPUs that are not here, from their capabilities alone.
+#include <string.h>
+
+#include "common/random.h"
+#include "kernels/matmul/params.h"
+#include "kernels/support.h"
+#include "ops/choose.h"
+#include "ops/matrix.h"
+
+enum {
+    PLAIN = TRD_ON_VULKAN | TRD_HAS_SUBGROUPS,
+    KHR_F16 = PLAIN | TRD_HAS_SUBGROUP_CONTROL | TRD_HAS_COOPMAT,
+    EVERY_TIER = KHR_F16 | TRD_HAS_NATIVE_F16 | TRD_HAS_COOPMAT2 | TRD_HAS_BF16_MATRICES,
+};
+
+// clang-format off
+//                               features       units threads shared subgroup
+static const trd_caps h100 =     {EVERY_TIER,    132,  1024,   49152, 32, .matrix_size = 16};
+static const trd_caps khr_f16 =  {KHR_F16,       48,   1024,   49152, 32, .matrix_size = 16};
+static const trd_caps khr_wide = {KHR_F16,       40,   256,    32768, 64, .matrix_size = 16};
+static const trd_caps plain =    {PLAIN,         36,   1024,   32768, 64, .matrix_size = 16};
+static const trd_caps least =    {TRD_ON_VULKAN, 1,    256,    16384, 1,  .matrix_size = 16};
+// clang-format on
+
+#define SHAPED(type, ...)                                                                          \
+    trd_tensor_of(NULL, 0, type, TRD_COUNT(((int64_t[]){__VA_ARGS__})), (int64_t[]){__VA_ARGS__})
+
+static void assert_fits(const trd_pass *pass, const trd_caps *caps)
+{
+    const trd_variant *variant = pass->variant;
+    assert_int_equal(variant->needs & ~caps->features, 0);
+    assert_true(variant->code->size > 0);
+    assert_in_range(pass->tile.threads, 1, caps->max_threads);
+    assert_int_equal(pass->tile.threads % caps->subgroup_size, 0);
+    if (variant->shared_bytes)
+        assert_in_range(variant->shared_bytes(&pass->tile, pass->arguments.constants, caps), 0,
+                        caps->shared_bytes);
+}
+
+// The variant for an operator, each pass of which must fit the device.
+static const trd_variant *choose(const trd_caps *caps, const trd_op *op)
+{
+    trd_error error;
+    trd_door door = {.error = &error, .planning = true};
+    const trd_operator *operation = NULL;
+    const trd_variant *variant = NULL;
+    trd_job job = {0};
+    if (trd_describe(op, &door, &operation, &job) != TRD_OK ||
+        trd_choose(operation, &job, caps, NULL, &variant, &error) != TRD_OK)
+        fail_msg("%s", error.message);
+    trd_passes passes;
+    trd_lower(operation, variant, &job, caps, 0, &passes);
+    for (size_t i = 0; i < passes.count; i++)
+        assert_fits(&passes.items[i], caps);
+    assert_int_equal(passes.items[passes.count - 1].variant->expects & ~job.properties, 0);
+    return variant;
+}
+
+typedef struct product {
+    int64_t rows, outputs, inputs;
+    trd_type x, w, precision;
+    bool gated;
+} product;
+
+static const trd_variant *choose_product(const trd_caps *caps, product p)
+{
+    uint32_t stride = (uint32_t)trd_round_up(p.inputs, TRD_PADDED_INPUTS);
+    trd_weights weights = {.type = p.w,
+                           p.outputs,
+                           p.inputs,
+                           .padded = true,
+                           .matrix = {.stride = stride, .step = 1, .panel = 1, .f16_scale = 1}};
+    trd_gated_matmul_desc desc;
+    if (p.gated)
+        trd_op_init(&desc.matmul.op, TRD_OP_GATED_MATMUL, sizeof desc);
+    else
+        trd_op_init(&desc.matmul.op, TRD_OP_MATMUL, sizeof desc.matmul);
+    desc.up = &weights;
+    desc.matmul.x = SHAPED(p.x, p.rows, p.inputs);
+    desc.matmul.weights = &weights;
+    desc.matmul.out = SHAPED(p.x, p.rows, p.outputs);
+    desc.matmul.precision = p.precision;
+    return choose(caps, &desc.matmul.op);
+}
+
+static const trd_variant *choose_attention(const trd_caps *caps, trd_type type, int64_t tokens,
+                                           int64_t width)
+{
+    trd_attention_desc desc;
+    trd_op_init(&desc.op, TRD_OP_ATTENTION, sizeof desc);
+    desc.q = desc.out = SHAPED(type, tokens, 16, width);
+    desc.k = desc.v = SHAPED(type, tokens, 8, width);
+    return choose(caps, &desc.op);
+}
+
+static void choose_for_rows(const trd_caps *caps, trd_type type, int64_t rows, int64_t width)
+{
+    trd_tensor x = SHAPED(type, rows, width);
+    trd_elementwise_desc sum = elementwise(TRD_FUNCTION_ADD, x, x, x);
+    choose(caps, &sum.op);
+
+    trd_softmax_desc softmax;
+    trd_op_init(&softmax.op, TRD_OP_SOFTMAX, sizeof softmax);
+    softmax.x = softmax.out = x;
+    choose(caps, &softmax.op);
+
+    trd_norm_desc norm;
+    trd_op_init(&norm.op, TRD_OP_NORM, sizeof norm);
+    norm.x = norm.out = x;
+    choose(caps, &norm.op);
+
+    trd_rope_desc rope;
+    trd_op_init(&rope.op, TRD_OP_ROPE, sizeof rope);
+    rope.x = rope.out = SHAPED(type, rows, 3, 2 * width);
+    choose(caps, &rope.op);
+
+    trd_gather_desc gather;
+    trd_op_init(&gather.op, TRD_OP_GATHER, sizeof gather);
+    gather.table = gather.out = x;
+    gather.ids = SHAPED(TRD_I32, rows);
+    choose(caps, &gather.op);
+
+    trd_pool_desc pool;
+    trd_op_init(&pool.op, TRD_OP_POOL, sizeof pool);
+    pool.x = pool.out = x;
+    pool.starts = SHAPED(TRD_I32, rows + 1);
+    choose(caps, &pool.op);
+}
+
+// Small sizes as often as large ones, and half of them aligned.
+static int64_t random_size(trd_random *random, int64_t bits)
+{
+    int64_t size = trd_random_between(random, 1, INT64_C(1) << trd_random_between(random, 0, bits));
+    return trd_random_between(random, 0, 1) ? trd_round_up(size, 8) : size;
+}
+
+static trd_type random_type(trd_random *random)
+{
+    return (trd_type)trd_random_between(random, TRD_F32, TRD_BF16);
+}
+
+static void every_problem_gets_a_kernel_that_fits(void **state)
+{
+    (void)state;
+    const trd_caps *devices[] = {&h100, &khr_f16, &khr_wide, &plain, &least};
+    trd_random random = {1};
+    for (size_t round = 0; round < 10000; round++) {
+        const trd_caps *caps = devices[round % TRD_COUNT(devices)];
+        product p = {.gated = round % 2};
+        p.rows = random_size(&random, 15);
+        p.outputs = random_size(&random, 14);
+        p.inputs = random_size(&random, 14);
+        p.x = random_type(&random);
+        p.w = random_type(&random);
+        p.precision = random_type(&random);
+        const trd_variant *variant = choose_product(caps, p);
+        if (p.x == TRD_F32 && p.precision == TRD_F32) // which promises f32 arithmetic
+            assert_false(variant->needs & TRD_HAS_COOPMAT);
+        choose_attention(caps, p.x, p.rows, random_size(&random, 8));
+        choose_for_rows(caps, p.x, p.rows, p.inputs);
+    }
+}
+
+static const char *family_of(const trd_variant *variant)
+{
+    static const char *const names[][2] = {
+        {"coopmat f16", "coopmat bf16"},
+        {"coopmat2 f16", "coopmat2 bf16"},
+    };
+    if (!(variant->needs & TRD_HAS_COOPMAT))
+        return "plain";
+    return names[(variant->needs & TRD_HAS_COOPMAT2) != 0]
+                [(variant->needs & TRD_HAS_BF16_MATRICES) != 0];
+}
+
+static void large_problems_get_the_best_tier(void **state)
+{
+    (void)state;
+    static const struct {
+        const trd_caps *caps;
+        trd_type type;
+        const char *product, *attention;
+    } cases[] = {
+        {&h100, TRD_F32, "plain", "plain"},
+        {&plain, TRD_F16, "plain", "plain"},
+        {&plain, TRD_BF16, "plain", "plain"},
+#ifdef TRD_MATRIX_TIERS
+        {&h100, TRD_F16, "coopmat2 f16", "coopmat2 f16"},
+        {&h100, TRD_BF16, "coopmat2 bf16", "coopmat2 bf16"},
+        {&khr_f16, TRD_F16, "coopmat f16", "coopmat f16"},
+        {&khr_f16, TRD_BF16, "coopmat f16", "plain"}, // a product scales its rows into range
+#else
+        {&h100, TRD_F16, "plain", "plain"},   {&khr_f16, TRD_F16, "plain", "plain"},
+#endif
+    };
+    for (size_t i = 0; i < TRD_COUNT(cases); i++) {
+        const trd_caps *caps = cases[i].caps;
+        trd_type type = cases[i].type;
+        for (int gated = 0; gated < 2; gated++) {
+            product p = {8192, 4096, 4096, type, type, TRD_F32, gated};
+            assert_string_equal(family_of(choose_product(caps, p)), cases[i].product);
+        }
+        assert_string_equal(family_of(choose_attention(caps, type, 4096, 128)), cases[i].attention);
+    }
+}
+
+static void one_row_gets_a_smaller_tile_than_many(void **state)
+{
+    (void)state;
+    const trd_caps *devices[] = {&h100, &khr_f16, &plain};
+    for (size_t i = 0; i < TRD_COUNT(devices); i++) {
+        product p = {1, 4096, 4096, TRD_F16, TRD_F16, TRD_F32, false};
+        uint32_t few = choose_product(devices[i], p)->tile.m;
+        p.rows = 8192;
+        assert_true(few < choose_product(devices[i], p)->tile.m);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_problem_gets_a_kernel_that_fits),
+        cmocka_unit_test(large_problems_get_the_best_tier),
+        cmocka_unit_test(one_row_gets_a_smaller_tile_than_many),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
