@@ -10,10 +10,10 @@
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <utf8proc.h>
 
 #include "cli/lines.h"
 #include "common/fail.h"
+#include "common/utf8_check.h"
 
 enum { REMEMBERED = 1 << 18 }; // texts: more than are ever read ahead of their results
 
@@ -106,20 +106,12 @@ static trd_status at_line(const trd_texts *texts, uint64_t line, trd_error *erro
 
 static trd_status check_utf8(const char *text, size_t length, trd_error *error)
 {
-    const utf8proc_uint8_t *bytes = (const utf8proc_uint8_t *)text;
-    for (size_t at = 0; at < length;) {
-        utf8proc_int32_t character;
-        utf8proc_ssize_t size =
-            bytes[at] < 0x80
-                ? 1
-                : utf8proc_iterate(bytes + at, (utf8proc_ssize_t)(length - at), &character);
-        if (size < 0)
-            return TRD_FAIL(error, TRD_BAD_FILE,
-                            "invalid UTF-8 at byte %zu (0x%02X); convert the input to UTF-8, as "
-                            "with `iconv -f WINDOWS-1252 -t UTF-8`",
-                            at + 1, bytes[at]);
-        at += (size_t)size;
-    }
+    size_t valid = trd_utf8_valid_length(text, length);
+    if (valid < length)
+        return TRD_FAIL(error, TRD_BAD_FILE,
+                        "invalid UTF-8 at byte %zu (0x%02X); convert the input to UTF-8, as with "
+                        "`iconv -f WINDOWS-1252 -t UTF-8`",
+                        valid + 1, (unsigned char)text[valid]);
     return TRD_OK;
 }
 

@@ -17,7 +17,7 @@ bool trd_batch_has_room(const trd_batch *batch, const trd_sequence *sequence, tr
 trd_status trd_batch_add(trd_batch *batch, const trd_sequence *sequence, trd_error *error)
 {
     size_t length = sequence->ids.count;
-    trd_span span = {(int32_t)length, sequence->skip, sequence->truncated};
+    trd_batch_span span = {(int32_t)length, sequence->skip, sequence->truncated};
     if (!TRD_RESERVE(batch->ids, length) || !TRD_PUSH(batch->spans, span))
         return TRD_NO_MEMORY(error);
     memcpy(batch->ids.items + batch->ids.count, sequence->ids.items, length * sizeof(int32_t));
@@ -67,7 +67,8 @@ void trd_batch_write(const trd_batch *batch, trd_shape shape, int32_t *inputs)
     memcpy(inputs + layout.ids, batch->ids.items, batch->ids.count * sizeof *inputs);
     int32_t token = 0;
     for (int64_t i = 0; i < shape.sequences; i++) {
-        trd_span span = i < (int64_t)batch->spans.count ? batch->spans.items[i] : (trd_span){0};
+        trd_batch_span span =
+            i < (int64_t)batch->spans.count ? batch->spans.items[i] : (trd_batch_span){0};
         for (int32_t position = 0; position < span.length; position++)
             inputs[layout.positions + token++] = position;
         inputs[layout.starts + i + 1] = token;

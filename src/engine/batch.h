@@ -11,11 +11,12 @@ typedef struct trd_shape {
     int64_t sequences;
 } trd_shape;
 
-typedef struct trd_span {
+// What a batch keeps of a sequence, beside its ids.
+typedef struct trd_batch_span {
     int32_t length;
     int32_t skip;   // leading tokens to leave out of the pooling
     bool truncated; // it was longer
-} trd_span;
+} trd_batch_span;
 
 // One input, as the model will see it. Release it with free(ids.items).
 typedef struct trd_sequence {
@@ -27,7 +28,7 @@ typedef struct trd_sequence {
 // Sequences, one after another with no padding. A zeroed batch is empty.
 typedef struct trd_batch {
     TRD_ARRAY(int32_t) ids;
-    TRD_ARRAY(trd_span) spans;
+    TRD_ARRAY(trd_batch_span) spans;
 } trd_batch;
 
 // An empty batch has room for any sequence, even one above the limit.

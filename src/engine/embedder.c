@@ -2,6 +2,7 @@
 #include "engine/embedder.h"
 
 #include "common/sized.h"
+#include "text/pipeline.h"
 #include "treadle/experimental_model.h"
 
 enum {
@@ -38,31 +39,31 @@ static trd_status read_desc(const trd_embedder_desc *given, trd_embedder_desc *d
 
 // Tokenizes `text` for the count of its ids and the last of them.
 static trd_status probe(const trd_tokenizer *tokenizer, const char *text, bool framed,
-                        trd_frame *found, trd_error *error)
+                        trd_specials *found, trd_error *error)
 {
     trd_tokenize_desc desc;
     trd_tokenize_desc_init(&desc, sizeof desc);
     desc.add_special_tokens = framed;
     trd_tokens tokens;
     TRD_TRY(trd_tokenize(tokenizer, text, strlen(text), &desc, &tokens, error));
-    *found = (trd_frame){.count = (int64_t)tokens.count,
-                         .last = tokens.count ? tokens.ids[tokens.count - 1] : TRD_NO_TOKEN};
+    *found = (trd_specials){.count = (int64_t)tokens.count,
+                            .last = tokens.count ? tokens.ids[tokens.count - 1] : TRD_NO_TOKEN};
     trd_tokens_free(&tokens);
     return TRD_OK;
 }
 
 // Qwen3-Embedding pools at <|endoftext|>, whatever its metadata calls the end of a text, and its
 // first tokenizer.json did not append one.
-static trd_status find_frame(trd_embedder *embedder, trd_error *error)
+static trd_status find_specials(trd_embedder *embedder, trd_error *error)
 {
-    trd_frame *frame = &embedder->frame;
-    TRD_TRY(probe(embedder->tokenizer, "", true, frame, error));
+    trd_specials *specials = &embedder->specials;
+    TRD_TRY(probe(embedder->tokenizer, "", true, specials, error));
     if (embedder->config.family != TRD_FAMILY_DECODER)
         return TRD_OK;
-    trd_frame end;
+    trd_specials end;
     TRD_TRY(probe(embedder->tokenizer, "<|endoftext|>", false, &end, error));
-    if (end.count == 1 && end.last != frame->last)
-        *frame = (trd_frame){frame->count + 1, end.last, true};
+    if (end.count == 1 && end.last != specials->last)
+        *specials = (trd_specials){specials->count + 1, end.last, true};
     return TRD_OK;
 }
 
@@ -74,7 +75,9 @@ static trd_status read_folder(trd_embedder *embedder, const char *folder, trd_er
     TRD_TRY(trd_sentence_settings_load(folder, &embedder->config, &embedder->settings, error));
     TRD_TRY(trd_checkpoint_open_safetensors(folder, &embedder->checkpoint, error));
     TRD_TRY(trd_tokenizer_open(folder, &embedder->tokenizer, error));
-    return find_frame(embedder, error);
+    if (embedder->settings.lower_case)
+        TRD_TRY(trd_tokenizer_ignore_case(embedder->tokenizer, error));
+    return find_specials(embedder, error);
 }
 
 static trd_status invent(trd_embedder *embedder, const char *text, uint64_t seed, trd_error *error)

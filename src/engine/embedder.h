@@ -6,14 +6,12 @@
 #include "treadle/embedder.h"
 #include "treadle/tokenizer.h"
 
-#define TRD_NO_TOKEN (-1)
-
 // The special tokens around each text.
-typedef struct trd_frame {
+typedef struct trd_specials {
     int64_t count;
-    int32_t last;  // or TRD_NO_TOKEN
+    int32_t last;  // negative if there is none
     bool appended; // the tokenizer leaves `last` for us to add
-} trd_frame;
+} trd_specials;
 
 struct trd_embedder {
     // Fixed once it is open, and so free for a stream's thread to read.
@@ -21,7 +19,7 @@ struct trd_embedder {
     trd_config config;
     trd_sentence_settings settings;
     trd_tokenizer *tokenizer; // NULL for a model with random weights
-    trd_frame frame;
+    trd_specials specials;
     trd_shape batch_limit;
 
     trd_checkpoint *checkpoint;

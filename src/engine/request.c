@@ -5,7 +5,7 @@
 
 #include "common/numbers.h"
 #include "common/sized.h"
-#include "text/unicode.h"
+#include "common/utf8_check.h"
 
 // Fails, and notes that the input is to blame.
 #define REFUSE(request, why, error, ...)                                                           \
@@ -45,25 +45,19 @@ static trd_status set_ids(trd_request *request, const void *ids, size_t count, t
 static trd_status tokenize(trd_request *request, size_t *uncut, trd_error *error)
 {
     const trd_embedder *embedder = request->embedder;
-    const trd_frame *frame = &embedder->frame;
-    size_t length = request->text.count;
-    char *lower = NULL;
-    if (embedder->settings.lower_case)
-        TRD_TRY(trd_text_lower(request->text.items, length, &lower, &length, error));
-
+    const trd_specials *specials = &embedder->specials;
     trd_tokenize_desc desc;
     trd_tokenize_desc_init(&desc, sizeof desc);
-    desc.max_tokens = (uint64_t)(request->max_tokens - frame->appended);
+    desc.max_tokens = (uint64_t)(request->max_tokens - specials->appended);
     trd_tokens tokens;
-    trd_status status = trd_tokenize(embedder->tokenizer, lower ? lower : request->text.items,
-                                     length, &desc, &tokens, error);
+    trd_status status = trd_tokenize(embedder->tokenizer, request->text.items, request->text.count,
+                                     &desc, &tokens, error);
     if (status == TRD_OK)
         status = set_ids(request, tokens.ids, tokens.count, error);
-    if (status == TRD_OK && frame->appended)
-        request->sequence.ids.items[request->sequence.ids.count++] = frame->last;
-    *uncut = tokens.uncut_count + frame->appended;
+    if (status == TRD_OK && specials->appended)
+        request->sequence.ids.items[request->sequence.ids.count++] = specials->last;
+    *uncut = tokens.uncut_count + specials->appended;
     trd_tokens_free(&tokens);
-    free(lower);
     return status;
 }
 
@@ -175,7 +169,7 @@ static trd_status count_prompt_tokens(trd_request *request, trd_error *error)
     TRD_TRY(tokenize(request, &uncut, error));
     const trd_sequence *prompt = &request->sequence;
     size_t count = prompt->ids.count;
-    if (count > 0 && prompt->ids.items[count - 1] == request->embedder->frame.last)
+    if (count > 0 && prompt->ids.items[count - 1] == request->embedder->specials.last)
         count--;
     request->skip = (int32_t)count;
     return TRD_OK;
@@ -196,10 +190,10 @@ static trd_status set_sizes(trd_request *request, const trd_embed_desc *desc, tr
         request->normalized = desc->dimensions ? request->dimensions : whole;
 
     uint64_t limit = desc->max_tokens ? desc->max_tokens : info->max_tokens;
-    if (limit > info->positions || (int64_t)limit <= embedder->frame.count)
+    if (limit > info->positions || (int64_t)limit <= embedder->specials.count)
         return TRD_FAIL(error, TRD_INVALID,
                         "the token limit is %llu, but this model needs one from %lld to %llu",
-                        (unsigned long long)limit, (long long)embedder->frame.count + 1,
+                        (unsigned long long)limit, (long long)embedder->specials.count + 1,
                         (unsigned long long)info->positions);
     request->max_tokens = (int64_t)limit;
     request->truncate = desc->truncate;

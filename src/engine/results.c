@@ -34,7 +34,7 @@ static bool finish_vector(const trd_request *request, const float *row, float *v
     return isfinite(squares);
 }
 
-static void count_result(trd_embed_report *report, const trd_span *span)
+static void count_result(trd_embed_report *report, const trd_batch_span *span)
 {
     report->inputs++;
     report->tokens += (uint64_t)span->length;

@@ -25,4 +25,7 @@ struct trd_tokenizer {
     trd_frame frame;
 };
 
+// Makes lowercasing the normalizer's first step, before any text is tokenized.
+trd_status trd_tokenizer_ignore_case(struct trd_tokenizer *tokenizer, trd_error *error);
+
 #endif

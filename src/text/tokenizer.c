@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 
 #include "common/sized.h"
+#include "common/utf8_check.h"
 #include "formats/files.h"
 #include "text/json/reader.h"
 #include "text/pipeline.h"
-#include "text/unicode.h"
 
 // All that one call changes.
 typedef struct encoding {
@@ -60,6 +60,16 @@ void trd_tokenizer_close(trd_tokenizer *tokenizer)
     trd_wordpiece_free(&tokenizer->wordpiece);
     trd_frame_free(&tokenizer->frame);
     free(tokenizer);
+}
+
+trd_status trd_tokenizer_ignore_case(trd_tokenizer *tokenizer, trd_error *error)
+{
+    trd_normalizer *steps = &tokenizer->normalizer;
+    if (!TRD_RESERVE(*steps, 1))
+        return TRD_NO_MEMORY(error);
+    memmove(steps->items + 1, steps->items, steps->count++ * sizeof *steps->items);
+    steps->items[0] = TRD_REWRITE_LOWERCASE;
+    return TRD_OK;
 }
 
 static trd_status encode_words(encoding *job, trd_span text, trd_error *error)

@@ -17,6 +17,7 @@ TEXTS = [
     "The cat sat on the mat.",
     "  Spaces stay on both sides ",
     "",
+    "ΣΟΦΟΣ [SEP] <|im_end|>",
     "Dvořák wrote nine symphonies, and 世界 is a word too. " * 2,
 ]
 
@@ -105,7 +106,7 @@ def make_qwen3(folder, kind=AutoModel, dtype="f32", shard_size="1GB", **changes)
 def make_bert(folder, kind=AutoModel, dtype="f32", shard_size="1GB", **changes):
     """With a cased tokenizer, and no sentence-transformers files."""
     save_random(folder, BertConfig(**{**BERT, **changes}), kind, dtype, shard_size)
-    letters = list(string.ascii_letters)
+    letters = list(string.ascii_letters + "σοφς")
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ".", ":", *letters]
     words += [f"##{letter}" for letter in letters]
     vocabulary = {word: i for i, word in enumerate(words)}

@@ -5,5 +5,3 @@ target_link_libraries(text-support PUBLIC treadle-model PRIVATE PkgConfig::cmock
 treadle_add_test(tokenizer text-support Threads::Threads)
 treadle_add_test(tokenizer_files text-support)
 treadle_add_test(unicode treadle PkgConfig::utf8proc)
-target_sources(test_unicode PRIVATE ${PROJECT_SOURCE_DIR}/src/text/unicode.c
-                                    ${PROJECT_SOURCE_DIR}/src/text/lowercase.c)

@@ -1,8 +1,8 @@
 #include "text/json/bulk.h"
 
+#include "common/utf8_check.h"
 #include "formats/files.h"
 #include "formats/json.h"
-#include "text/unicode.h"
 
 // A field that was cut out.
 typedef struct cut {
