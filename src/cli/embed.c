@@ -1,5 +1,6 @@
 // `treadle embed`: a vector for each text, streamed from the input to the output.
 #include <inttypes.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "cli/model.h"
@@ -15,6 +16,7 @@ typedef struct job {
     const char *model, *output_path;
     trd_text_options input;
     trd_embed_desc desc;
+    trd_type precision;
     bool similarity;
 
     trd_texts *texts;
@@ -71,16 +73,23 @@ static trd_status explain_fault(const job *j, trd_error *error)
     return trd_texts_blame(j->texts, report->inputs, error);
 }
 
-static trd_status open_model(const trd_call *call, job *j, trd_error *error)
+static trd_status open_embedder(const char *folder, void *context, trd_error *error)
 {
-    char folder[PATH_MAX];
-    TRD_TRY(trd_open_device(call, &j->device, error)); // a missing one fails before a download
-    TRD_TRY(trd_model_find(j->model, TRD_HUB_EMBEDDER, folder, error));
+    job *j = context;
     trd_embedder_desc desc;
     trd_embedder_desc_init(&desc, sizeof desc);
     desc.path = folder;
-    desc.precision = call->precision;
-    return trd_embedder_open(j->device, &desc, &j->embedder, error);
+    desc.precision = j->precision;
+    trd_embedder_close(j->embedder);
+    TRD_TRY(trd_embedder_open(j->device, &desc, &j->embedder, error));
+
+    // A copy that left this file behind would give other vectors, with no sign of it.
+    char modules[PATH_MAX + sizeof "/modules.json"];
+    snprintf(modules, sizeof modules, "%s/modules.json", folder);
+    if (access(modules, F_OK) != 0)
+        trd_say("%s has no modules.json, so it gets the default pooling and no normalisation",
+                j->model);
+    return TRD_OK;
 }
 
 static trd_status embed_all(job *j, trd_error *error)
@@ -110,7 +119,8 @@ static trd_status embed(const trd_call *call, job *j, trd_error *error)
     if (j->output_path || !j->similarity)
         TRD_TRY(trd_output_open(j->output_path, trd_texts_descriptor(j->texts), writer->npy,
                                 &writer->output, error));
-    TRD_TRY(open_model(call, j, error));
+    TRD_TRY(trd_open_device(call, &j->device, error)); // a missing one fails before a download
+    TRD_TRY(trd_model_open(j->model, TRD_HUB_EMBEDDER, open_embedder, j, error));
     writer->dimensions =
         j->desc.dimensions ? j->desc.dimensions : trd_embedder_get_info(j->embedder)->dimensions;
     if (writer->output)
@@ -154,6 +164,7 @@ static void parse(trd_call *call, job *j)
         trd_usage_error(call, "give --prompt or --instruction, not both");
     if (format && j->similarity && !j->output_path)
         trd_usage_error(call, "with --similarity, --output-format needs -o");
+    j->precision = call->precision;
     j->desc.dimensions = (uint64_t)dimensions;
     j->desc.max_tokens = (uint64_t)max_tokens;
     j->writer.npy = format ? strcmp(format, "npy") == 0

@@ -1,4 +1,4 @@
-// The --model option, and finding the folder that it stands for.
+// The --model option, and opening the model that it stands for.
 #ifndef TRD_CLI_MODEL_H
 #define TRD_CLI_MODEL_H
 
@@ -14,8 +14,11 @@
 // Exits on wrong usage.
 void trd_model_require(const trd_call *call, const char *model);
 
-// trd_hub_find, telling on standard error what it downloads.
-trd_status trd_model_find(const char *model, trd_hub_parts parts, char folder[PATH_MAX],
-                          trd_error *error);
+// Opens the model in a folder. While its weights are missing, that fails with TRD_IO.
+typedef trd_status trd_model_opener(const char *folder, void *context, trd_error *error);
+
+// Finds the model's folder, telling on standard error what it downloads, and opens it.
+trd_status trd_model_open(const char *model, trd_hub_parts parts, trd_model_opener *opener,
+                          void *context, trd_error *error);
 
 #endif

@@ -45,14 +45,17 @@ static trd_status tokenize_all(const job *j, trd_error *error)
     }
 }
 
+static trd_status open_tokenizer(const char *folder, void *tokenizer, trd_error *error)
+{
+    return trd_tokenizer_open(folder, tokenizer, error);
+}
+
 static trd_status tokenize(const trd_call *call, job *j, trd_error *error)
 {
-    char folder[PATH_MAX];
     TRD_TRY(trd_texts_open(call, &j->input, &j->texts, error));
     TRD_TRY(
         trd_output_open(j->output_path, trd_texts_descriptor(j->texts), false, &j->output, error));
-    TRD_TRY(trd_model_find(j->model, TRD_HUB_TOKENIZER, folder, error));
-    TRD_TRY(trd_tokenizer_open(folder, &j->tokenizer, error));
+    TRD_TRY(trd_model_open(j->model, TRD_HUB_TOKENIZER, open_tokenizer, &j->tokenizer, error));
     TRD_TRY(tokenize_all(j, error));
     trd_texts_warn(j->texts);
     return trd_output_commit(j->output, error);

@@ -67,17 +67,18 @@ static trd_status find_specials(trd_embedder *embedder, trd_error *error)
     return TRD_OK;
 }
 
+// The weights come last, so that a model can be refused before they are downloaded.
 static trd_status read_folder(trd_embedder *embedder, const char *folder, trd_error *error)
 {
     if (!folder || !folder[0])
         return TRD_FAIL(error, TRD_INVALID, "the descriptor has no path: set the model's folder");
     TRD_TRY(trd_config_load(folder, &embedder->config, error));
     TRD_TRY(trd_sentence_settings_load(folder, &embedder->config, &embedder->settings, error));
-    TRD_TRY(trd_checkpoint_open_safetensors(folder, &embedder->checkpoint, error));
     TRD_TRY(trd_tokenizer_open(folder, &embedder->tokenizer, error));
     if (embedder->settings.lower_case)
         TRD_TRY(trd_tokenizer_ignore_case(embedder->tokenizer, error));
-    return find_specials(embedder, error);
+    TRD_TRY(find_specials(embedder, error));
+    return trd_checkpoint_open_safetensors(folder, &embedder->checkpoint, error);
 }
 
 static trd_status invent(trd_embedder *embedder, const char *text, uint64_t seed, trd_error *error)

@@ -195,6 +195,10 @@ static trd_status set_sizes(trd_request *request, const trd_embed_desc *desc, tr
                         "the token limit is %llu, but this model needs one from %lld to %llu",
                         (unsigned long long)limit, (long long)embedder->specials.count + 1,
                         (unsigned long long)info->positions);
+    if (desc->truncate && embedder->settings.cuts_start)
+        return TRD_FAIL(error, TRD_UNSUPPORTED,
+                        "tokenizer_config.json: \"truncation_side\" is \"left\", but Treadle cuts "
+                        "only a text's end; shorten the texts yourself, and do not truncate");
     request->max_tokens = (int64_t)limit;
     request->truncate = desc->truncate;
     return TRD_OK;

@@ -27,7 +27,9 @@ bool trd_path_exists(const trd_path *path);
 // The failure that errno describes.
 static inline trd_status trd_file_failure(const char *path, trd_error *error)
 {
-    const char *remedy = errno == ENOENT ? "; check the path, or download the model again" : "";
+    const char *remedy = errno == ENOENT    ? "; check the path, or download the model again"
+                         : errno == ENOTDIR ? "; give the model's folder, not a file in it"
+                                            : "";
     return TRD_FAIL(error, TRD_IO, "%s: %s%s", path, strerror(errno), remedy);
 }
 

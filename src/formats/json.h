@@ -4,7 +4,10 @@
 
 #include <jansson.h>
 
-#include "treadle/status.h"
+#include "formats/files.h"
+
+// A file's text, less the byte-order mark that some Windows editors add.
+const char *trd_json_text(const trd_mapping *file, size_t *length);
 
 // Parses the file at `path`. Release `*root` with json_decref.
 trd_status trd_json_load(const char *path, json_t **root, trd_error *error);

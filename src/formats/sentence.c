@@ -151,15 +151,17 @@ static trd_status read_modules(const char *folder, const trd_config *config,
     return status;
 }
 
-// Where newer releases keep the limit.
-static trd_status read_tokenizer_limit(const char *folder, trd_sentence_settings *settings,
-                                       trd_error *error)
+// Newer releases keep the limit here.
+static trd_status read_tokenizer(const char *folder, bool needs_limit,
+                                 trd_sentence_settings *settings, trd_error *error)
 {
     trd_fields fields;
     trd_fields_open(&fields, folder, "tokenizer_config.json", TRD_FILE_OPTIONAL, error);
-    if (trd_field_positive(&fields, "model_max_length", 1) < (double)settings->max_tokens)
+    if (needs_limit &&
+        trd_field_positive(&fields, "model_max_length", 1) < (double)settings->max_tokens)
         settings->max_tokens =
             trd_field_count(&fields, "model_max_length", INT32_MAX, settings->max_tokens);
+    settings->cuts_start = strcmp(trd_field_text(&fields, "truncation_side", ""), "left") == 0;
     return trd_fields_close(&fields);
 }
 
@@ -181,10 +183,9 @@ static trd_status read_transformer(const char *folder, trd_sentence_settings *se
     settings->lower_case = trd_field_flag(&fields, "do_lower_case", false);
     int64_t limit = trd_field_count(&fields, "max_seq_length", INT32_MAX, 0);
     TRD_TRY(trd_fields_close(&fields));
-    if (limit == 0)
-        return read_tokenizer_limit(folder, settings, error);
-    settings->max_tokens = trd_min(settings->max_tokens, limit);
-    return TRD_OK;
+    if (limit > 0)
+        settings->max_tokens = trd_min(settings->max_tokens, limit);
+    return read_tokenizer(folder, limit == 0, settings, error);
 }
 
 static void read_prompts(trd_fields *fields, trd_sentence_settings *settings)

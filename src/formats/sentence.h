@@ -19,6 +19,7 @@ typedef struct trd_sentence_settings {
     bool pool_prompt; // the prompt's tokens are pooled too
     bool normalize;
     bool lower_case;
+    bool cuts_start; // a text past the limit is to lose its start, not its end
     int64_t max_tokens;
     int64_t dimensions;     // what is kept of the vector, after any normalisation
     json_t *prompts;        // an object of strings, or NULL

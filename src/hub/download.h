@@ -12,6 +12,7 @@ typedef struct trd_downloader {
     const trd_hub_listener *listener;
     trd_cache *cache;
     trd_http *http;
+    bool previewed; // the listener has seen the folder
 } trd_downloader;
 
 // Sets the cache's commit to the hub's "main", by asking for `file`, which every model must have.

@@ -54,7 +54,14 @@ static trd_status do_without(const char *file, bool required, void *context, trd
 static trd_status get_from_hub(const char *file, bool required, void *context, trd_error *error)
 {
     (void)required;
-    return trd_within(file, trd_download(context, file, error), error);
+    trd_downloader *d = context;
+    if (!d->previewed && strstr(file, ".safetensors")) {
+        char folder[PATH_MAX];
+        d->previewed = true;
+        TRD_TRY(trd_cache_path(d->cache, "", folder, error));
+        TRD_TRY(d->listener->preview(folder, d->listener->context, error));
+    }
+    return trd_within(file, trd_download(d, file, error), error);
 }
 
 // Takes the cache as it is. Other tools fetch fewer files, and may not record those that a model
@@ -94,7 +101,8 @@ static trd_status find_by_name(const char *model, trd_hub_parts parts,
     trd_cache cache;
     TRD_TRY(trd_hub_settings_read(&settings, error));
     TRD_TRY(trd_cache_init(&cache, settings.cache, model, error));
-    trd_downloader d = {model, &settings, listener, &cache, NULL};
+    trd_downloader d = {
+        .model = model, .settings = &settings, .listener = listener, .cache = &cache};
 
     trd_status status = trd_hub_gather(&cache, parts, get_nothing, NULL, error);
     if (status != TRD_OK && !settings.offline) {
@@ -120,4 +128,9 @@ trd_status trd_hub_find(const char *model, trd_hub_parts parts, const trd_hub_li
                         "sentence-transformers/all-MiniLM-L6-v2",
                         model, cause);
     return trd_within(model, find_by_name(model, parts, listener, folder, error), error);
+}
+
+int trd_hub_home_length(const char *folder)
+{
+    return (int)(strlen(folder) - strlen("/snapshots/") - TRD_COMMIT_LENGTH);
 }

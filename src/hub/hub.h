@@ -17,6 +17,8 @@ typedef enum trd_hub_parts {
 typedef struct trd_hub_listener {
     void (*note)(const char *note, void *context); // a line that the user should see
     void (*progress)(const char *file, int64_t done, int64_t size, void *context); // in bytes
+    // Sees the folder with all but the weights, before they are downloaded. A failure spares that.
+    trd_status (*preview)(const char *folder, void *context, trd_error *error);
     void *context;
 } trd_hub_listener;
 
@@ -24,5 +26,9 @@ typedef struct trd_hub_listener {
 // downloaded. If it lacks nothing, the network is not used.
 trd_status trd_hub_find(const char *model, trd_hub_parts parts, const trd_hub_listener *listener,
                         char folder[PATH_MAX], trd_error *error);
+
+// `folder` is one that was found for a name. This much of its path leads to all that the cache
+// holds of that model.
+int trd_hub_home_length(const char *folder);
 
 #endif

@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -201,6 +202,24 @@ def test_only_a_download_needs_libcurl(fetch, refusal, tmp_path):
         (tmp_path / name).write_text("not a library")
     assert "downloads need libcurl" in refusal(env={"LD_LIBRARY_PATH": tmp_path})
     assert fetch().stdout == fetch(env={"LD_LIBRARY_PATH": tmp_path}).stdout
+
+
+@pytest.mark.parametrize(
+    ("file", "known", "unknown"),
+    [("config.json", "bert", "mpnet"), ("tokenizer.json", "BPE", "Unigram")],
+)
+def test_an_unsupported_model_is_refused_before_its_weights(refusal, hub, file, known, unknown):
+    hub.files[file] = hub.files[file].replace(known.encode(), unknown.encode())
+    assert f'"{unknown}"' in refusal()
+    assert hub.downloads(WEIGHTS) == []
+
+
+def test_the_remedy_for_a_damaged_cache_works(fetch, refusal, hub):
+    whole = fetch().stdout
+    hub.blob.write_bytes(hub.files[WEIGHTS][:-1])
+    assert f"(delete {hub.folder}, and run again)" in refusal()
+    shutil.rmtree(hub.folder)
+    assert fetch().stdout == whole
 
 
 def test_gguf_is_refused(refusal):

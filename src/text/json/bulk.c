@@ -153,9 +153,10 @@ trd_status trd_bulk_load(const char *path, json_t **root, trd_error *error)
     *root = NULL;
     trd_mapping file;
     TRD_TRY(trd_mapping_open(path, &file, error));
-    const char *text = (const char *)file.bytes;
-    if (text && trd_utf8_check(text, file.size, NULL) == TRD_OK)
-        *root = parse_around_cuts(trd_span_of(text, file.size));
+    size_t length;
+    const char *text = trd_json_text(&file, &length);
+    if (trd_utf8_valid_length(text, length) == length)
+        *root = parse_around_cuts(trd_span_of(text, length));
     trd_mapping_close(&file);
     if (*root)
         return TRD_OK;
