@@ -27,6 +27,7 @@ typedef struct trd_option {
     char letter;       // 'm' for -m, or 0
     const char *value; // what the help calls the value; "a|b" also allows only those texts
     const char *help;  // may have several lines
+    bool once;         // a second text is wrong usage, where else it would replace the first
     bool *flag;
     const char **text;
     int64_t *number;
@@ -51,7 +52,7 @@ struct trd_call {
     int word_count;
     // From the options that every command takes.
     trd_device_desc device; // its name is NULL unless one was asked for
-    trd_type precision; // TRD_NONE unless one was asked for
+    trd_type precision;     // TRD_NONE unless one was asked for
 };
 
 // Reads `options` and the shared ones, wherever they stand among the operands. Exits after --help,

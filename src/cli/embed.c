@@ -140,7 +140,8 @@ static void parse(trd_call *call, job *j)
     const trd_option options[] = {
         TRD_MODEL_OPTION(j->model),
         TRD_TEXT_OPTIONS(j->input),
-        {"output", 'o', "FILE", .text = &j->output_path, .help = "write the vectors to a file"},
+        {"output", 'o', "FILE", .text = &j->output_path, .once = true,
+         .help = "write the vectors to a file"},
         {"output-format", .value = "jsonl|npy", .text = &format,
          .help = "npy is an f32 matrix with a row for each text\n"
                  "(default: npy for a name in .npy)"},
@@ -164,6 +165,10 @@ static void parse(trd_call *call, job *j)
         trd_usage_error(call, "give --prompt or --instruction, not both");
     if (format && j->similarity && !j->output_path)
         trd_usage_error(call, "with --similarity, --output-format needs -o");
+    if (!format && j->output_path && trd_names_a_table(j->output_path))
+        trd_usage_error(call,
+                        "%s: embed writes .jsonl or .npy; use such a name, or --output-format",
+                        j->output_path);
     j->precision = call->precision;
     j->desc.dimensions = (uint64_t)dimensions;
     j->desc.max_tokens = (uint64_t)max_tokens;

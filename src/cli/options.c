@@ -121,6 +121,8 @@ static void store(const trd_call *call, const trd_option *option, const char *va
     if (option->text) {
         if (strchr(option->value, '|') && !is_choice(option->value, value))
             trd_usage_error(call, "--%s takes %s, not '%s'", option->name, option->value, value);
+        if (option->once && *option->text)
+            trd_usage_error(call, "--%s can be given only once", option->name);
         *option->text = value;
         return;
     }

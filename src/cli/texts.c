@@ -13,6 +13,7 @@
 
 #include "cli/lines.h"
 #include "common/fail.h"
+#include "common/numbers.h"
 #include "common/utf8_check.h"
 
 enum { REMEMBERED = 1 << 18 }; // texts: more than are ever read ahead of their results
@@ -23,6 +24,7 @@ struct trd_texts {
     const char *name;
     int descriptor;
     bool is_jsonl;
+    bool format_given;
     json_t *record; // owns the latest text of JSON Lines
     uint64_t line;
     uint64_t blank_texts;         // blank lines that were taken as texts
@@ -38,6 +40,15 @@ bool trd_has_extension(const char *path, const char *extension)
     return length >= tail && strcasecmp(path + length - tail, extension) == 0;
 }
 
+bool trd_names_a_table(const char *path)
+{
+    static const char *const extensions[] = {".csv", ".tsv", ".parquet", ".npz", ".safetensors"};
+    for (size_t i = 0; i < TRD_COUNT(extensions); i++)
+        if (trd_has_extension(path, extensions[i]))
+            return true;
+    return false;
+}
+
 void trd_texts_require(const trd_call *call, const trd_text_options *options)
 {
     if (options->path && call->word_count > 0)
@@ -47,6 +58,12 @@ void trd_texts_require(const trd_call *call, const trd_text_options *options)
                               "input with -i -");
     if (!options->path && options->format)
         trd_usage_error(call, "--input-format needs -i");
+    if (options->path && !options->format &&
+        (trd_names_a_table(options->path) || trd_has_extension(options->path, ".json")))
+        trd_usage_error(call,
+                        "%s: Treadle reads only lines of text and JSON Lines; convert the file, or "
+                        "say which of them it is with --input-format lines or jsonl",
+                        options->path);
 }
 
 static trd_status open_file(trd_texts *texts, const trd_text_options *options, trd_error *error)
@@ -54,6 +71,7 @@ static trd_status open_file(trd_texts *texts, const trd_text_options *options, t
     const char *path = options->path;
     bool standard = strcmp(path, "-") == 0;
     texts->name = standard ? "standard input" : path;
+    texts->format_given = options->format;
     texts->is_jsonl = options->format
                           ? strcmp(options->format, "jsonl") == 0
                           : trd_has_extension(path, ".jsonl") || trd_has_extension(path, ".ndjson");
@@ -149,6 +167,11 @@ static bool is_blank(const char *line, size_t length)
     return length == 0;
 }
 
+static bool looks_like_a_record(const char *line, size_t length)
+{
+    return length > 2 && memcmp(line, "{\"", 2) == 0 && line[length - 1] == '}';
+}
+
 static trd_status next_from_file(trd_texts *texts, const char **text, size_t *length,
                                  trd_error *error)
 {
@@ -161,7 +184,13 @@ static trd_status next_from_file(trd_texts *texts, const char **text, size_t *le
     texts->blank_texts += is_blank(*text, *length);
     texts->used = trd_lines_offset(texts->lines);
     TRD_TRY(check_utf8(*text, *length, error));
-    return texts->is_jsonl ? parse_record(texts, text, length, error) : TRD_OK;
+    if (texts->is_jsonl)
+        return parse_record(texts, text, length, error);
+    if (texts->line == 1 && !texts->format_given && looks_like_a_record(*text, *length))
+        trd_say("%s looks like JSON Lines, but each line is taken whole, as text; to read the "
+                "records, use --input-format jsonl",
+                texts->name);
+    return TRD_OK;
 }
 
 static trd_status next_operand(trd_texts *texts, const char **text, size_t *length,

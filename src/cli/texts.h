@@ -11,7 +11,7 @@ typedef struct trd_text_options {
 // The rows of an option table that fill a trd_text_options.
 // clang-format off
 #define TRD_TEXT_OPTIONS(options)                                                                  \
-    {"input", 'i', "FILE", .text = &(options).path,                                                \
+    {"input", 'i', "FILE", .text = &(options).path, .once = true,                                  \
      .help = "read a text from each line; - is standard input"},                                   \
     {"input-format", .value = "lines|jsonl", .text = &(options).format,                            \
      .help = "with jsonl, a line is a JSON string or {\"text\": ...}\n"                            \
@@ -46,5 +46,8 @@ void trd_texts_warn(const trd_texts *texts);
 
 // Whether `path` ends with `extension`, in either case.
 bool trd_has_extension(const char *path, const char *extension);
+
+// Whether the name promises a format such as CSV, which Treadle neither reads nor writes.
+bool trd_names_a_table(const char *path);
 
 #endif

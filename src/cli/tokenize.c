@@ -67,14 +67,17 @@ static int run(trd_call *call)
     const trd_option options[] = {
         TRD_MODEL_OPTION(j.model),
         TRD_TEXT_OPTIONS(j.input),
-        {"output", 'o', "FILE", .text = &j.output_path, .help = "write the lines to a file"},
+        {"output", 'o', "FILE", .text = &j.output_path, .once = true,
+         .help = "write the lines to a file"},
         {0},
     };
     trd_parse(call, options);
     trd_model_require(call, j.model);
     trd_texts_require(call, &j.input);
-    if (j.output_path && trd_has_extension(j.output_path, ".npy"))
-        trd_usage_error(call, "tokenize writes JSON Lines, not .npy");
+    if (j.output_path &&
+        (trd_has_extension(j.output_path, ".npy") || trd_names_a_table(j.output_path)))
+        trd_usage_error(call, "%s: tokenize writes only JSON Lines; use a name in .jsonl",
+                        j.output_path);
 
     trd_error error;
     trd_status status = tokenize(call, &j, &error);

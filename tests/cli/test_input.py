@@ -46,6 +46,19 @@ def test_json_lines_go_by_name_or_option(read_texts, tmp_path, name):
     assert read_texts("-i", "-", input=data) == lines
 
 
+def test_json_taken_as_text_is_noted(embed):
+    data = '{"text": "a"}\n'
+    assert "looks like JSON Lines" in embed("-i", "-", input=data).stderr
+    assert "JSON" not in embed("-i", "-", "--input-format", "lines", input=data).stderr
+    assert "JSON" not in embed("-i", "-", input="{a}\n").stderr
+
+
+def test_an_option_overrules_a_name(read_texts, tmp_path):
+    for name, form, text in [("a.json", "jsonl", "a"), ("a.csv", "lines", '"a"')]:
+        (tmp_path / name).write_text('"a"\n')
+        assert read_texts("-i", tmp_path / name, "--input-format", form) == [text]
+
+
 def test_blank_lines_are_texts(embed):
     result = embed("-i", "-", input="a\n\nb\n \n")
     assert result.stdout == embed("a", "", "b", " ").stdout

@@ -6,7 +6,7 @@ import re
 import pytest
 
 
-@pytest.mark.parametrize("command", ["embed", "tokenize", "devices", "check"])
+@pytest.mark.parametrize("command", ["embed", "tokenize", "devices", "check", "bench"])
 def test_help(treadle, command):
     assert f"\n  {command} " in treadle("--help").stdout
     text = treadle(command, "--help").stdout
@@ -36,6 +36,13 @@ def test_version(treadle):
         ("embed -m x text --max-tokens 5k", "not '5k'"),
         ("embed -m x text --max-tokens 99999999999999999999", "whole number"),
         ("embed -m x text --precision f1", "f32|f16|bf16"),
+        ("embed -m x -i a -i b", "--input can be given only once"),
+        ("embed -m x -m y text", "--model can be given only once"),
+        ("embed -m x -i texts.CSV", "--input-format"),
+        ("embed -m x -i texts.json", "--input-format"),
+        ("embed -m x text -o vectors.npz", ".jsonl or .npy"),
+        ("tokenize -m x text -o ids.csv", "JSON Lines"),
+        ("devices --without avx2", "needs --device"),
         ("tokenize -m x text -o ids.npy", "JSON Lines"),
         ("devices extra", "unexpected argument 'extra'"),
         ("check --threads -1", "--threads takes"),
