@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "common/fail.h"
+#include "common/names.h"
 #include "treadle/check.h"
 #include "treadle/experimental.h"
 
@@ -76,16 +77,15 @@ static trd_status print_totals(const results *all, const trd_device *device, trd
 // Stops at a misspelt name now, and not when the operators before it have run.
 static void require_operator(const trd_call *call, const char *wanted)
 {
-    char known[512] = "";
+    trd_names known = {0};
     const char *name;
     uint32_t kind;
     for (size_t i = 0; (name = trd_op_at(i, &kind)); i++) {
         if (strcmp(name, wanted) == 0)
             return;
-        size_t used = strlen(known);
-        snprintf(known + used, sizeof known - used, "%s%s", i ? ", " : "", name);
+        trd_names_add(&known, name);
     }
-    trd_usage_error(call, "unknown operator '%s'; the operators are %s", wanted, known);
+    trd_usage_error(call, "unknown operator '%s'; the operators are %s", wanted, known.text);
 }
 
 static trd_status check(const trd_call *call, trd_check_desc desc, results *all, trd_error *error)

@@ -1,8 +1,7 @@
 // Options, prompts, tokenizing and the length limit.
 #include "engine/request.h"
 
-#include <stdio.h>
-
+#include "common/names.h"
 #include "common/numbers.h"
 #include "common/sized.h"
 #include "common/utf8_check.h"
@@ -117,15 +116,12 @@ trd_status trd_request_take(trd_request *request, const trd_input *input, bool a
 
 static trd_status refuse_prompt(json_t *prompts, const char *name, trd_error *error)
 {
-    char names[512] = "";
-    for (void *at = json_object_iter(prompts); at; at = json_object_iter_next(prompts, at)) {
-        size_t used = strlen(names);
-        snprintf(names + used, sizeof names - used, "%s\"%s\"", used ? ", " : "",
-                 json_object_iter_key(at));
-    }
+    trd_names names = {0};
+    for (void *at = json_object_iter(prompts); at; at = json_object_iter_next(prompts, at))
+        trd_names_add(&names, json_object_iter_key(at));
     return TRD_FAIL(error, TRD_INVALID, "the model has no prompt named \"%s\": %s%s", name,
-                    names[0] ? "choose from " : "it has none, so put any prefix in the text",
-                    names);
+                    names.text[0] ? "choose from " : "it has none, so put any prefix in the text",
+                    names.text);
 }
 
 static trd_status set_instruction(trd_request *request, const char *task, trd_error *error)

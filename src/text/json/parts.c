@@ -1,6 +1,6 @@
 #include "text/json/parts.h"
 
-#include <stdio.h>
+#include "common/names.h"
 
 bool trd_part_number(const json_t *value, int32_t *number)
 {
@@ -71,12 +71,11 @@ trd_status trd_part_read(json_t *part, const trd_part_field *fields, size_t coun
 
 static trd_status refuse_type(const trd_stage *stage, const char *type, trd_error *error)
 {
-    char known[256] = "";
+    trd_names known = {0};
     for (size_t i = 0; i < stage->type_count; i++)
-        snprintf(known + strlen(known), sizeof known - strlen(known), "%s%s", i ? ", " : "",
-                 stage->types[i].name);
+        trd_names_add(&known, stage->types[i].name);
     return TRD_FAIL(error, TRD_UNSUPPORTED, "the type \"%s\" is not supported (only %s)", type,
-                    known);
+                    known.text);
 }
 
 typedef TRD_ARRAY(json_t *) part_stack;
