@@ -12,7 +12,8 @@
 //     trd_embedder_close(embedder);
 //
 // Pooling, normalisation, the length limit and prompts follow the model's sentence-transformers
-// settings. An embedder is made from a device, and shares its rule: one thread at a time.
+// settings. An embedder is made from a device, must be closed before it, and shares its rule: one
+// thread at a time.
 #ifndef TREADLE_EMBEDDER_H
 #define TREADLE_EMBEDDER_H
 
@@ -55,11 +56,13 @@ TRD_API void trd_embedder_desc_init(trd_embedder_desc *desc, size_t size);
 TRD_API trd_status trd_embedder_open(trd_device *device, const trd_embedder_desc *desc,
                                      trd_embedder **embedder, trd_error *error);
 
+// Accepts NULL.
 TRD_API void trd_embedder_close(trd_embedder *embedder);
 
 // Valid until the embedder is closed.
 TRD_API const trd_embedder_info *trd_embedder_get_info(const trd_embedder *embedder);
 
+// Later releases may add values.
 typedef enum trd_input_kind {
     TRD_INPUT_TEXT = 0,       // `length` bytes of UTF-8, which gain the prompt and special tokens
     TRD_INPUT_IDS = 1,        // `length` int32_t token ids, taken as they are
@@ -67,7 +70,8 @@ typedef enum trd_input_kind {
                               // table; for trd_embed_tokens only
 } trd_input_kind;
 
-// One sequence.
+// One sequence. As in sentence-transformers, a special token that a text spells out, such as
+// "[SEP]", is read as that token; to keep it as text, make the ids with tokenizer.h.
 typedef struct trd_input {
     trd_input_kind kind;
     const void *data;
@@ -126,7 +130,9 @@ typedef struct trd_embed_desc {
 
 TRD_API void trd_embed_desc_init(trd_embed_desc *desc, size_t size);
 
-// Fills `vectors`, a row-major [count, dimensions] matrix. With a count of 0, it checks `desc`.
+// Fills `vectors`, a row-major [count, dimensions] matrix, with the dimensions of `desc` if it sets
+// them and else the model's. With a count of 0, it only checks `desc`. After a failure, the rows
+// that the report counts are valid.
 TRD_API trd_status trd_embed(trd_embedder *embedder, const trd_embed_desc *desc,
                              const trd_input *inputs, size_t count, float *vectors,
                              trd_error *error);
@@ -145,7 +151,7 @@ typedef trd_status trd_embed_sink(void *context, const float *vectors, size_t co
 //
 // If the source fails or an input is faulty, the sink first gets the vectors of all earlier inputs.
 // A callback's failure is returned with its message. After any failure, the call returns once the
-// source does, and does not call it again.
+// source does, and does not call it again. Neither callback may embed with the same embedder.
 TRD_API trd_status trd_embed_stream(trd_embedder *embedder, const trd_embed_desc *desc,
                                     trd_embed_source *source, trd_embed_sink *sink, void *context,
                                     trd_error *error);

@@ -29,6 +29,7 @@ typedef struct trd_tokenizer trd_tokenizer;
 TRD_API trd_status trd_tokenizer_open(const char *path, trd_tokenizer **tokenizer,
                                       trd_error *error);
 
+// Accepts NULL.
 TRD_API void trd_tokenizer_close(trd_tokenizer *tokenizer);
 
 typedef struct trd_tokenize_desc {
@@ -44,6 +45,7 @@ typedef struct trd_tokenize_desc {
 
 TRD_API void trd_tokenize_desc_init(trd_tokenize_desc *desc, size_t size);
 
+// Release it with trd_tokens_free.
 typedef struct trd_tokens {
     int32_t *ids;
     size_t count;
