@@ -127,7 +127,7 @@ static void wrong_options_are_refused(void **state)
         {{.dimensions = TINY_WIDTH + 1}, "25 dimensions"},
         {{.max_tokens = TINY_POSITIONS + 1}, "from 3 to 400"},
         {{.max_tokens = 2}, "from 3 to 400"},
-        {{.prompt = "passage"}, "choose from \"query\""},
+        {{.prompt = "passage"}, "choose from query"},
         {{.instruction = "Find"}, "takes no instruction"},
         {{.prompt = "query", .instruction = "Find"}, "not both"},
     };

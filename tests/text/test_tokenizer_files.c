@@ -42,7 +42,7 @@ static void damage_is_named(void **state)
 {
     (void)state;
     static const char *const cases[][2] = {
-        {"", "download it again"},
+        {"", "download the file again"},
         {"{`model`: {`vocab`: {\n\n}},\n oops}", "line 4"},
         {"[]", "expected a JSON object"},
         {"{}", "\"model\" is missing"},
