@@ -103,16 +103,42 @@ static VkResult compile(const trd_vk_gpu *gpu, const trd_kernel *kernel, VkShade
     return gpu->vk.CreateComputePipelines(gpu->device, gpu->cache, 1, &info, NULL, pipeline);
 }
 
+// A copy of the code, for the caller to free, in which each hint to unroll a loop says not to.
+static uint32_t *with_loops_kept(const trd_code *code)
+{
+    enum { HEADER_WORDS = 5, OP_LOOP_MERGE = 246, CONTROL = 3, UNROLL = 1, DONT_UNROLL = 2 };
+    uint32_t *words = malloc(code->size);
+    if (!words)
+        return NULL;
+    memcpy(words, code->words, code->size);
+    // An instruction opens with its length in words and its opcode, in 16 bits each.
+    for (size_t at = HEADER_WORDS; at < code->size / sizeof *words; at += words[at] >> 16)
+        if ((words[at] & 0xFFFF) == OP_LOOP_MERGE && words[at + CONTROL] == UNROLL)
+            words[at + CONTROL] = DONT_UNROLL;
+    return words;
+}
+
+// Lavapipe 26 takes over ten seconds to compile an unrolled kernel on subgroup matrices.
+static trd_status create_module(const trd_vk_gpu *gpu, const trd_kernel *kernel,
+                                VkShaderModule *module, const char *doing, trd_error *error)
+{
+    bool emulated = kernel->tile.parts_m && !gpu->backend->facts.is_gpu;
+    uint32_t *rolled = emulated ? with_loops_kept(kernel->code) : NULL;
+    VkShaderModuleCreateInfo info = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                     .codeSize = kernel->code->size,
+                                     .pCode = rolled ? rolled : kernel->code->words};
+    VkResult result = gpu->vk.CreateShaderModule(gpu->device, &info, NULL, module);
+    free(rolled);
+    return trd_vk_check(result, doing, error);
+}
+
 trd_status trd_vk_load(trd_backend *backend, trd_pipeline *pipeline, trd_error *error)
 {
     trd_vk_gpu *gpu = trd_vk_gpu_of(backend);
     char doing[96];
     snprintf(doing, sizeof doing, "compiling the kernel %s", pipeline->name);
-    VkShaderModuleCreateInfo info = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                                     .codeSize = pipeline->kernel.code->size,
-                                     .pCode = pipeline->kernel.code->words};
     VkShaderModule module;
-    TRD_VK_CREATE(gpu, ShaderModule, &info, &module, doing, error);
+    TRD_TRY(create_module(gpu, &pipeline->kernel, &module, doing, error));
     VkPipeline compiled = VK_NULL_HANDLE;
     VkResult result = compile(gpu, &pipeline->kernel, module, &compiled);
     gpu->vk.DestroyShaderModule(gpu->device, module, NULL);
