@@ -6,6 +6,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 TOOLS := .tools/python/bin
 VULKAN := scripts/with-vulkan
 CTEST := $(VULKAN) ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
+CHECK_VULKAN := $(VULKAN) --or-skip build/treadle check --device vulkan
 PYTEST := $(VULKAN) $(TOOLS)/python -m pytest -q
 SOURCES = find $(wildcard include src tests examples bench) -name
 
@@ -23,13 +24,15 @@ run: setup all ## get what is missing, build, and compare a few texts
 test: setup-test all ## get what is missing, and run the quick tests
 	$(CTEST) build
 	build/treadle check --quick --device cpu
-	$(VULKAN) --or-skip build/treadle check --quick --device vulkan
+	$(CHECK_VULKAN) --quick
 	$(PYTEST) -m "not slow"
 
-test-slow: setup-test all ## real models, other subgroup sizes, and the full check on the CPU
-	build/treadle check --device cpu
-	LP_NATIVE_VECTOR_WIDTH=128 $(VULKAN) --or-skip build/treadle check --quick --device vulkan
-	LP_NATIVE_VECTOR_WIDTH=512 $(VULKAN) --or-skip build/treadle check --quick --device vulkan
+test-slow: setup-test all ## real models, the full check, and devices with other features
+	build/treadle check --device cpu --without avx2
+	$(CHECK_VULKAN)
+	$(CHECK_VULKAN) --quick --without subgroups
+	LP_NATIVE_VECTOR_WIDTH=128 $(CHECK_VULKAN) --quick
+	LP_NATIVE_VECTOR_WIDTH=512 $(CHECK_VULKAN) --quick
 	$(PYTEST) -m slow
 
 test-sanitize: setup-test ## the C tests, the check and the program's tests under ASan and UBSan
@@ -44,8 +47,8 @@ lint: setup-lint all ## check formatting, and run clang-tidy, ruff, mypy and she
 	$(SOURCES) '*.[ch]' | xargs clang-format --dry-run --Werror
 	$(TOOLS)/ruff format --check
 	$(TOOLS)/ruff check
-	$(if $(wildcard bench/*.py),$(TOOLS)/mypy bench)
-	shellcheck .ci/run scripts/setup $(VULKAN)
+	$(TOOLS)/mypy bench src/text/make_tables.py
+	shellcheck .ci/* scripts/setup $(VULKAN)
 	$(SOURCES) '*.c' | xargs -n 4 -P $(JOBS) clang-tidy -p build --quiet
 
 format: setup-lint ## format all C and Python
