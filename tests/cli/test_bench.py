@@ -30,8 +30,8 @@ def test_rates_are_the_work_over_the_time(bench):
     assert report["results"][-1]["device_memory"] > 0
 
 
-def test_a_line_for_each_case(treadle, device):
-    lines = treadle("bench", "--device", device, *CASES[:2]).stdout.splitlines()
+def test_a_line_for_each_case(bench):
+    lines = bench(*CASES[:2]).stdout.splitlines()
     assert [line.split()[:2] for line in lines] == [[case, "f16"] for case in CASES[:2]]
     assert "TFLOP/s" in lines[0] and "GB/s" in lines[1]
 

@@ -5,11 +5,13 @@ import io
 import json
 import os
 import pty
+import re
 import resource
 import select
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -52,6 +54,22 @@ def test_many_texts_keep_their_order(embed):
     few = parse(embed(*"abcdefg").stdout)
     many = parse(embed("-i", "-", input="\n".join("abcdefg" * 3000)).stdout)
     np.testing.assert_allclose(many, np.tile(few, (3000, 1)), atol=1e-5)
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/status"), reason="needs /proc")
+def test_memory_does_not_grow_with_the_input(start):
+    environment = {**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=0"}  # it hoards freed memory
+
+    def peak_kib(rounds):
+        with start("embed", "--truncate", stdout=subprocess.DEVNULL, env=environment) as job:
+            for _ in range(rounds):
+                job.stdin.write(b"a\n" * 1000 + b"b" * 100_000 + b"\n")
+            status = Path(f"/proc/{job.pid}/status").read_text()
+            job.communicate()
+        assert job.returncode == 0
+        return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1])
+
+    assert peak_kib(100) < peak_kib(10) + 4096  # 90 more rounds read 9 MB and write over 20
 
 
 def test_no_texts_give_an_empty_matrix(embed, tmp_path):

@@ -4,6 +4,7 @@ import json
 import string
 
 import numpy as np
+import pytest
 import torch
 from huggingface_hub import snapshot_download
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
@@ -11,6 +12,11 @@ from transformers import AutoModel, BertConfig, BertTokenizer, Qwen3Config
 
 END_OF_TEXT = "<|endoftext|>"
 TYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
+
+# For tests in 16 bits, whose matrix kernels take lavapipe minutes to compile.
+slow_on_vulkan = pytest.mark.parametrize(
+    "device", ["cpu", pytest.param("vulkan", marks=pytest.mark.slow)], indirect=True
+)
 
 TEXTS = [
     "a",

@@ -5,7 +5,14 @@ import subprocess
 import numpy as np
 import pytest
 import torch
-from checkpoints import TEXTS, assert_rows_match, load_reference, make_bert, make_qwen3
+from checkpoints import (
+    TEXTS,
+    assert_rows_match,
+    load_reference,
+    make_bert,
+    make_qwen3,
+    slow_on_vulkan,
+)
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from transformers import AutoModelForCausalLM, AutoModelForMaskedLM
@@ -52,6 +59,7 @@ def test_unusual_shapes(states, tmp_path, shape):
     assert_states_match(states(tmp_path, "ids", IDS), tmp_path, input_ids=IDS)
 
 
+@slow_on_vulkan
 @pytest.mark.parametrize("make", [make_qwen3, make_bert])
 @pytest.mark.parametrize("precision", ["f32", "f16", "bf16"])
 @pytest.mark.parametrize("dtype", ["f32", "f16", "bf16"])

@@ -11,6 +11,7 @@ from checkpoints import (
     embed,
     load_reference,
     make_qwen3,
+    slow_on_vulkan,
 )
 from safetensors.torch import load_file, save_file
 
@@ -55,6 +56,7 @@ def test_a_text_above_the_batch_size_among_short_ones(treadle, device, folder):
     assert_rows_match(actual, reference(folder, texts))
 
 
+@slow_on_vulkan
 def test_activations_past_the_range_of_f16(treadle, device, folder):
     tensors = {name: t.clone() for name, t in load_file(folder / "model.safetensors").items()}
     tensors["layers.0.mlp.gate_proj.weight"] *= 1000
