@@ -10,9 +10,8 @@
 
 const uint DEEP = (width + 31) / 32 * 32, WIDE = (value_width + 31) / 32 * 32;
 
-#define Scores GroupOf(float, TILE_M, TILE_N)
-#define Results GroupOf(float, TILE_M, WIDE)
-#define ENTRY const in uint row, const in uint column, const in float
+#define Scores GroupSums(TILE_M, TILE_N)
+#define Results GroupSums(TILE_M, WIDE)
 
 float larger(const in float a, const in float b) { return max(a, b); }
 float plus(const in float a, const in float b) { return a + b; }
@@ -74,6 +73,6 @@ void main()
     Results inverse;
     coopMatPerElementNV(total, total, inverse_entry);
     coopMatReduceNV(inverse, total, gl_CooperativeMatrixReduceRowNV, either);
-    coopMatStoreTensorNV(GroupOf(operand, TILE_M, WIDE)(sums * inverse), Operands(work.result).at, 0,
+    coopMatStoreTensorNV(Narrow(TILE_M, WIDE)(sums * inverse), Operands(work.result).at, 0,
                          heads_of(p.result.token_stride, work.queries, value_width, TILE_M, WIDE));
 }

@@ -6,7 +6,17 @@
 
 #define GroupLeft(rows, columns) coopmat<operand, gl_ScopeWorkgroup, rows, columns, gl_MatrixUseA>
 #define GroupRight(rows, columns) coopmat<operand, gl_ScopeWorkgroup, rows, columns, gl_MatrixUseB>
-#define GroupOf(type, rows, columns) coopmat<type, gl_ScopeWorkgroup, rows, columns, gl_MatrixUseAccumulator>
+#define GroupSums(rows, columns) coopmat<float, gl_ScopeWorkgroup, rows, columns, gl_MatrixUseAccumulator>
+
+// What sums become to be stored in 16 bits. A device need not have sums of that type.
+#ifdef ACC
+#define Narrow(rows, columns) coopmat<operand, gl_ScopeWorkgroup, rows, columns, gl_MatrixUseAccumulator>
+#else
+#define Narrow GroupLeft
+#endif
+
+// How a function for coopMatPerElementNV begins: `float twice(ENTRY value)`.
+#define ENTRY const in uint row, const in uint column, const in float
 
 // Outside a Bounded tensor, loads give 0 and stores do nothing. An Unbounded one is faster.
 #define Bounded tensorLayoutNV<2, gl_CooperativeMatrixClampModeConstantNV>

@@ -7,14 +7,14 @@
 #include "kernels/glsl/tensors.glsl"
 #include "kernels/matmul/product.glsl"
 
-#define Tile GroupOf(float, TILE_M, TILE_OUTPUTS)
-#define NarrowTile GroupOf(operand, TILE_M, TILE_OUTPUTS)
+#define Tile GroupSums(TILE_M, TILE_OUTPUTS)
 
 // The driver overlaps loads with products only within straight code, so this many steps are unrolled.
 #ifndef UNROLL
 #define UNROLL 8
 #endif
 
+uvec2 corner, size; // of the tile, in rows and outputs
 Tile sums, ups;
 Operands x, w, up;
 
@@ -45,7 +45,7 @@ void multiply_whole(uint inputs)
         STEP(x_tensor, w_tensor, first)
 }
 
-void multiply_edge(uvec2 size, uint inputs)
+void multiply_edge(uint inputs)
 {
     Bounded x_tensor = bounded(size.x, inputs, p.x_stride, OPERAND_TYPE);
     Bounded w_tensor = bounded(size.y, inputs, p.w.stride, OPERAND_TYPE);
@@ -53,46 +53,60 @@ void multiply_edge(uvec2 size, uint inputs)
         STEP(x_tensor, w_tensor, first)
 }
 
-// The tile of an f32 or 16-bit matrix that is laid out like the result.
-Tile load_tile(uint64_t address, uint stride, uint type, uvec2 corner, uvec2 size)
+// The group's part of a matrix that is laid out like the result.
+uint64_t part_address(uint64_t address, uint stride, uint type)
 {
-    address = element(address, type, uint64_t(corner.x) * stride + corner.y);
-    Bounded tensor = sliceTensorLayoutNV(bounded(size.x, size.y, stride, type), 0, TILE_M, 0, TILE_OUTPUTS);
-    if (type == TRD_F32) {
-        Tile wide;
-        coopMatLoadTensorNV(wide, Floats(address).at, 0, tensor);
-        return wide;
-    }
-    NarrowTile narrow;
-    coopMatLoadTensorNV(narrow, Operands(address).at, 0, tensor);
-    return Tile(narrow);
+    return element(address, type, uint64_t(corner.x) * stride + corner.y);
 }
 
-void store_tile(uvec2 corner, uvec2 size)
+Bounded part_tensor(uint stride, uint type)
 {
-    uint64_t address = element(p.result, out_type, uint64_t(corner.x) * p.result_stride + corner.y);
-    Bounded tensor = sliceTensorLayoutNV(bounded(size.x, size.y, p.result_stride, out_type), 0, TILE_M,
-                                         0, TILE_OUTPUTS);
-    if (out_type == TRD_F32)
-        coopMatStoreTensorNV(sums, Floats(address).at, 0, tensor);
-    else
-        coopMatStoreTensorNV(NarrowTile(sums), Operands(address).at, 0, tensor);
+    return sliceTensorLayoutNV(bounded(size.x, size.y, stride, type), 0, TILE_M, 0, TILE_OUTPUTS);
 }
 
-float activate_entry(const in uint row, const in uint column, const in float sum)
+float bias_entry(ENTRY unused)
+{
+    return load_one(element(p.bias, bias_type, corner.y + min(column, size.y - 1)), bias_type);
+}
+
+float activated_entry(ENTRY sum)
 {
     return activate(sum, activation);
 }
 
-float bias_entry(const in uint row, const in uint column, const in float sum, const in uint first)
+float residual_entry(ENTRY unused)
 {
-    return load_one(element(p.bias, bias_type, min(first + column, p.outputs - 1)), bias_type);
+    uint offset = min(row, size.x - 1) * p.residual_stride + min(column, size.y - 1);
+    uint64_t part = part_address(p.residual, p.residual_stride, residual_type);
+    return load_one(element(part, residual_type, offset), residual_type);
+}
+
+// Only sums of f32 can be loaded whole: see Narrow.
+void add_residual()
+{
+    Tile residual;
+    if (residual_type == TRD_F32)
+        coopMatLoadTensorNV(residual, Floats(part_address(p.residual, p.residual_stride, TRD_F32)).at,
+                            0, part_tensor(p.residual_stride, TRD_F32));
+    else
+        coopMatPerElementNV(residual, sums, residual_entry);
+    sums += residual;
+}
+
+void store_result()
+{
+    uint64_t part = part_address(p.result, p.result_stride, out_type);
+    Bounded tensor = part_tensor(p.result_stride, out_type);
+    if (out_type == TRD_F32)
+        coopMatStoreTensorNV(sums, Floats(part).at, 0, tensor);
+    else
+        coopMatStoreTensorNV(Narrow(TILE_M, TILE_OUTPUTS)(sums), Operands(part).at, 0, tensor);
 }
 
 void main()
 {
-    uvec2 corner = tile_corner();
-    uvec2 size = min(uvec2(p.rows, p.outputs) - corner, uvec2(TILE_M, TILE_OUTPUTS));
+    corner = tile_corner();
+    size = min(uvec2(p.rows, p.outputs) - corner, uvec2(TILE_M, TILE_OUTPUTS));
     uint inputs = ceil_div(p.inputs, TRD_PADDED_INPUTS) * TRD_PADDED_INPUTS;
     x = Operands(x_address(corner.x));
     w = Operands(line_address(corner.y, 0));
@@ -100,17 +114,17 @@ void main()
 
     sums = ups = Tile(0);
     if (bias_type != TRD_NONE)
-        coopMatPerElementNV(sums, sums, bias_entry, corner.y);
+        coopMatPerElementNV(sums, sums, bias_entry);
     if (size == uvec2(TILE_M, TILE_OUTPUTS))
         multiply_whole(inputs);
     else
-        multiply_edge(size, inputs);
+        multiply_edge(inputs);
 
     if (activation != TRD_ACTIVATION_NONE)
-        coopMatPerElementNV(sums, sums, activate_entry);
+        coopMatPerElementNV(sums, sums, activated_entry);
     if (gated != 0)
         sums *= ups;
     if (residual_type != TRD_NONE)
-        sums += load_tile(p.residual, p.residual_stride, residual_type, corner, size);
-    store_tile(corner, size);
+        add_residual();
+    store_result();
 }
