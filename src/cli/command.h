@@ -25,9 +25,9 @@ enum { TRD_EXIT_FAILURE = 1, TRD_EXIT_USAGE = 2 };
 typedef struct trd_option {
     const char *name;  // "model" for --model
     char letter;       // 'm' for -m, or 0
+    bool once;         // a second text is wrong usage, and does not replace the first
     const char *value; // what the help calls the value; "a|b" also allows only those texts
     const char *help;  // may have several lines
-    bool once;         // a second text is wrong usage, where else it would replace the first
     bool *flag;
     const char **text;
     int64_t *number;

@@ -140,7 +140,7 @@ static void parse(trd_call *call, job *j)
     const trd_option options[] = {
         TRD_MODEL_OPTION(j->model),
         TRD_TEXT_OPTIONS(j->input),
-        {"output", 'o', "FILE", .text = &j->output_path, .once = true,
+        {"output", 'o', .value = "FILE", .text = &j->output_path, .once = true,
          .help = "write the vectors to a file"},
         {"output-format", .value = "jsonl|npy", .text = &format,
          .help = "npy is an f32 matrix with a row for each text\n"

@@ -8,7 +8,7 @@
 // The row of an option table that fills the string `model`.
 // clang-format off
 #define TRD_MODEL_OPTION(model)                                                                    \
-    {"model", 'm', "MODEL", .text = &(model), .once = true,                                        \
+    {"model", 'm', .value = "MODEL", .text = &(model), .once = true,                               \
      .help = "a Hugging Face name, or a model's folder"}
 // clang-format on
 

@@ -11,7 +11,7 @@ typedef struct trd_text_options {
 // The rows of an option table that fill a trd_text_options.
 // clang-format off
 #define TRD_TEXT_OPTIONS(options)                                                                  \
-    {"input", 'i', "FILE", .text = &(options).path, .once = true,                                  \
+    {"input", 'i', .value = "FILE", .text = &(options).path, .once = true,                         \
      .help = "read a text from each line; - is standard input"},                                   \
     {"input-format", .value = "lines|jsonl", .text = &(options).format,                            \
      .help = "with jsonl, a line is a JSON string or {\"text\": ...}\n"                            \

@@ -67,7 +67,7 @@ static int run(trd_call *call)
     const trd_option options[] = {
         TRD_MODEL_OPTION(j.model),
         TRD_TEXT_OPTIONS(j.input),
-        {"output", 'o', "FILE", .text = &j.output_path, .once = true,
+        {"output", 'o', .value = "FILE", .text = &j.output_path, .once = true,
          .help = "write the lines to a file"},
         {0},
     };
