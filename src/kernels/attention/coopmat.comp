@@ -1,9 +1,10 @@
 // Attention on KHR cooperative matrices, with a running softmax in f32.
 //
-// Each of the PARTS_M subgroups owns one matrix's height of queries, and keeps them and their results
-// in matrices. The group copies TILE_N keys to shared memory, and later their values to the same
-// place. Which thread holds which entry of a matrix is the driver's secret, so the scores pass through
-// the subgroup's own shared memory, where a team takes each query and turns them into weights.
+// Each of the PARTS_M subgroups owns one matrix's height of queries, and keeps them and their
+// results in matrices. The group copies TILE_N keys to shared memory, and later their values to the
+// same place. Which thread holds which entry of a matrix is the driver's secret, so the scores pass
+// through the subgroup's own shared memory, where a team takes each query and turns them into
+// weights.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "kernels/glsl/kernel.glsl"
@@ -31,7 +32,8 @@ shared uvec4 weights[TILE_M * WEIGHT_PITCH];
 #define first_row() (gl_SubgroupID * MATRIX_SIZE)
 
 // Copies TILE_N heads to shared memory, with zeros for the tokens and columns that do not exist.
-void copy_heads(uint64_t address, uint64_t stride, uint first, uint tokens, uint row_width, uint matrices)
+void copy_heads(uint64_t address, uint64_t stride, uint first, uint tokens, uint row_width,
+                uint matrices)
 {
     barrier(); // the heads before these have been read
     uint chunks = matrices * MATRIX_CHUNKS;
@@ -55,7 +57,8 @@ void load_queries(Work work)
         copy_heads(work.q, p.q.token_stride, first, work.queries, width, DEEP);
         if (first_row() - first < TILE_N)
             [[unroll]] for (uint d = 0; d < DEEP; d++)
-                coopMatLoad(q[d], heads, (first_row() - first) * PITCH + d * MATRIX_CHUNKS, PITCH, BY_ROWS);
+                coopMatLoad(q[d], heads, (first_row() - first) * PITCH + d * MATRIX_CHUNKS, PITCH,
+                            BY_ROWS);
     }
 }
 
@@ -65,15 +68,18 @@ void score()
         Sums products = Sums(0);
         [[unroll]] for (uint d = 0; d < DEEP; d++) {
             Right k;
-            coopMatLoad(k, heads, block * MATRIX_SIZE * PITCH + d * MATRIX_CHUNKS, PITCH, BY_COLUMNS);
+            coopMatLoad(k, heads, block * MATRIX_SIZE * PITCH + d * MATRIX_CHUNKS, PITCH,
+                        BY_COLUMNS);
             products = coopMatMulAdd(q[d], k, products);
         }
-        coopMatStore(products, scores, first_row() * SCORE_PITCH + block * MATRIX_SIZE / 4, SCORE_PITCH, BY_ROWS);
+        coopMatStore(products, scores, first_row() * SCORE_PITCH + block * MATRIX_SIZE / 4,
+                     SCORE_PITCH, BY_ROWS);
     }
     subgroupBarrier(); // the scores are written
 }
 
-// Multiplies each query's sums by its team's `factor`, through a matrix of them in place of the scores.
+// Multiplies each query's sums by its team's `factor`, through a matrix of them in place of the
+// scores.
 void scale_sums(float factor)
 {
     subgroupBarrier(); // the scores have been read
@@ -107,7 +113,8 @@ void weigh(Work work, uint first)
     float shrink = exp2(old_top - origin_of(top));
     total *= shrink;
     [[unroll]] for (uint i = 0; i < MY_CHUNKS; i++) {
-        vec4 low = exp2(mine[2 * i] - origin_of(top)), high = exp2(mine[2 * i + 1] - origin_of(top));
+        vec4 low = exp2(mine[2 * i] - origin_of(top)),
+             high = exp2(mine[2 * i + 1] - origin_of(top));
         total += sum_of(low + high);
         weights[query * WEIGHT_PITCH + first_quad / 2 + i] =
             uvec4(pack_quad(low, OPERAND_TYPE), pack_quad(high, OPERAND_TYPE));
@@ -119,7 +126,8 @@ void add_values()
 {
     [[unroll]] for (uint block = 0; block < BLOCKS; block++) {
         Left weight;
-        coopMatLoad(weight, weights, first_row() * WEIGHT_PITCH + block * MATRIX_CHUNKS, WEIGHT_PITCH, BY_ROWS);
+        coopMatLoad(weight, weights, first_row() * WEIGHT_PITCH + block * MATRIX_CHUNKS,
+                    WEIGHT_PITCH, BY_ROWS);
         [[unroll]] for (uint c = 0; c < WIDE; c++) {
             Right v;
             coopMatLoad(v, heads, block * MATRIX_SIZE * PITCH + c * MATRIX_CHUNKS, PITCH, BY_ROWS);
@@ -132,7 +140,8 @@ void store_results(Work work)
 {
     uint query = team_index();
     total = team_sum(total);
-    Row result = dense_row(work.result + p.result.token_stride * query, value_width, out_type, true);
+    Row result =
+        dense_row(work.result + p.result.token_stride * query, value_width, out_type, true);
     [[unroll]] for (uint c = 0; c < WIDE; c++) {
         subgroupBarrier(); // the scores' place is free
         coopMatStore(sums[c], scores, first_row() * SCORE_PITCH, SCORE_PITCH, BY_ROWS);

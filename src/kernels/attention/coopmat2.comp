@@ -1,6 +1,6 @@
 // Attention on NV's workgroup matrices, with a running softmax in f32. The scores stay in matrices
-// throughout. A figure for each query, such as its top score, is a matrix with that figure all along
-// the query's row.
+// throughout. A figure for each query, such as its top score, is a matrix with that figure all
+// along the query's row.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "kernels/glsl/kernel.glsl"
@@ -13,13 +13,35 @@ const uint DEEP = (width + 31) / 32 * 32, WIDE = (value_width + 31) / 32 * 32;
 #define Scores GroupSums(TILE_M, TILE_N)
 #define Results GroupSums(TILE_M, WIDE)
 
-float larger(const in float a, const in float b) { return max(a, b); }
-float plus(const in float a, const in float b) { return a + b; }
-float either(const in float a, const in float b) { return a; }
+float larger(const in float a, const in float b)
+{
+    return max(a, b);
+}
 
-float larger_entry(ENTRY a, const in float b) { return max(a, b); }
-float weight_entry(ENTRY score, const in float top) { return exp2(score - origin_of(top)); }
-float inverse_entry(ENTRY total) { return total == 0 ? 0 : 1 / total; }
+float plus(const in float a, const in float b)
+{
+    return a + b;
+}
+
+float either(const in float a, const in float b)
+{
+    return a;
+}
+
+float larger_entry(ENTRY a, const in float b)
+{
+    return max(a, b);
+}
+
+float weight_entry(ENTRY score, const in float top)
+{
+    return exp2(score - origin_of(top));
+}
+
+float inverse_entry(ENTRY total)
+{
+    return total == 0 ? 0 : 1 / total;
+}
 
 float masked_entry(ENTRY score, const in uint keys, const in int reach)
 {
@@ -39,7 +61,8 @@ void main()
     if (work.queries == 0)
         return;
     GroupLeft(TILE_M, DEEP) q;
-    coopMatLoadTensorNV(q, Operands(work.q).at, 0, heads_of(p.q.token_stride, work.queries, width, TILE_M, DEEP));
+    coopMatLoadTensorNV(q, Operands(work.q).at, 0,
+                        heads_of(p.q.token_stride, work.queries, width, TILE_M, DEEP));
 
     uint64_t k_stride = p.k.token_stride, v_stride = p.v.token_stride;
     float scale = p.scale * LOG2_E;

@@ -1,8 +1,8 @@
 // Attention in plain f32 arithmetic, for any types, widths and alignment, with a running softmax.
 //
-// A team of 16 lanes owns four queries. For each TILE_N (64) keys, a lane holds their scores with one
-// quad of keys, summed from slabs of q and k in shared memory. The weights then go to shared memory,
-// and a lane adds up every 16th quad of the values' columns from slabs of v.
+// A team of 16 lanes owns four queries. For each TILE_N (64) keys, a lane holds their scores with
+// one quad of keys, summed from slabs of q and k in shared memory. The weights then go to shared
+// memory, and a lane adds up every 16th quad of the values' columns from slabs of v.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "kernels/glsl/kernel.glsl"
@@ -14,7 +14,8 @@ const uint LANES = 16;
 
 const uint DEPTH_QUADS = 8; // of q and k in a slab
 const uint DEPTH_PITCH = DEPTH_QUADS + 1;
-const uint OWNED = (value_width + 4 * LANES - 1) / (4 * LANES); // quads of the result, for each query
+const uint OWNED =
+    (value_width + 4 * LANES - 1) / (4 * LANES); // quads of the result, for each query
 const uint VALUE_QUADS = OWNED * LANES;
 const uint SLAB_KEYS = OWNED <= 2 ? 16 : 8; // of v in a slab
 
@@ -53,9 +54,10 @@ mat4 score(Work work, uint first)
     }
     [[unroll]] for (uint j = 0; j < 4; j++)
         [[unroll]] for (uint i = 0; i < 4; i++)
-            scores[j][i] = sees(work.keys, work.reach, 4 * team_index() + i, first + lane_index() + LANES * j)
-                               ? scores[j][i] * p.scale
-                               : -INFINITY;
+            scores[j][i] =
+                sees(work.keys, work.reach, 4 * team_index() + i, first + lane_index() + LANES * j)
+                    ? scores[j][i] * p.scale
+                    : -INFINITY;
     return scores;
 }
 
@@ -108,7 +110,8 @@ void main()
     total = team_sum(total);
     [[unroll]] for (uint i = 0; i < 4; i++) {
         uint query = 4 * team_index() + i;
-        Row result = dense_row(work.result + p.result.token_stride * query, value_width, out_type, QUADS);
+        Row result =
+            dense_row(work.result + p.result.token_stride * query, value_width, out_type, QUADS);
         [[unroll]] for (uint c = 0; c < OWNED; c++) {
             uint column = 4 * (c * LANES + lane_index());
             if (query < work.queries && column < value_width)

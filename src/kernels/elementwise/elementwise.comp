@@ -1,5 +1,5 @@
-// result = function(a, b) in f32. A group owns TILE_M rows by TILE_N columns, and each row is shared
-// by LANES threads that take a quad at a time.
+// result = function(a, b) in f32. A group owns TILE_M rows by TILE_N columns, and each row is
+// shared by LANES threads that take a quad at a time.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "kernels/glsl/kernel.glsl"

@@ -29,9 +29,14 @@ const bool QUADS = (EXPECTS & TRD_QUADS) != 0;
 
 #define INFINITY uintBitsToFloat(0x7F800000u)
 
-// The first declares a parameter block of at most 120 bytes as `p`. A larger one is in a buffer: the
-// second declares it as `stored.block`, which such kernels call `p` too.
-#define PUSHED_PARAMS(type) layout(push_constant) uniform Push { uint first_group; type p; }
+// The first declares a parameter block of at most 120 bytes as `p`. A larger one is in a buffer:
+// the second declares it as `stored.block`, which such kernels call `p` too.
+#define PUSHED_PARAMS(type)                                                                        \
+    layout(push_constant) uniform Push                                                             \
+    {                                                                                              \
+        uint first_group;                                                                          \
+        type p;                                                                                    \
+    }
 #define STORED_PARAMS(type)                                                                        \
     layout(buffer_reference, std430, buffer_reference_align = 8) restrict readonly buffer Stored { \
         type block;                                                                                \

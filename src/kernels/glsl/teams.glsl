@@ -1,8 +1,8 @@
 // Sums and maxima over a team: LANES neighbouring threads, a power of two that the kernel defines.
 // All of the group's threads must call these together. Every lane gets the same bits.
 //
-// Shuffles combine the lanes within a subgroup, and a team that spans several goes on through shared
-// memory. So any subgroup size works, down to 1.
+// Shuffles combine the lanes within a subgroup, and a team that spans several goes on through
+// shared memory. So any subgroup size works, down to 1.
 const uint TEAM_SPAN = LANES < SUBGROUP_SIZE ? LANES : SUBGROUP_SIZE;
 const uint TEAM_PARTS = LANES / TEAM_SPAN;
 
@@ -30,10 +30,32 @@ vec4 team_reduce(vec4 value, bool maximum)
     return value;
 }
 
-vec4 team_sum(vec4 value) { return team_reduce(value, false); }
-vec4 team_max(vec4 value) { return team_reduce(value, true); }
-float team_sum(float value) { return team_sum(vec4(value, 0, 0, 0)).x; }
-float team_max(float value) { return team_max(vec4(value, 0, 0, 0)).x; }
+vec4 team_sum(vec4 value)
+{
+    return team_reduce(value, false);
+}
 
-float sum_of(vec4 quad) { return (quad.x + quad.y) + (quad.z + quad.w); }
-float max_of(vec4 quad) { return max(max(quad.x, quad.y), max(quad.z, quad.w)); }
+vec4 team_max(vec4 value)
+{
+    return team_reduce(value, true);
+}
+
+float team_sum(float value)
+{
+    return team_sum(vec4(value, 0, 0, 0)).x;
+}
+
+float team_max(float value)
+{
+    return team_max(vec4(value, 0, 0, 0)).x;
+}
+
+float sum_of(vec4 quad)
+{
+    return (quad.x + quad.y) + (quad.z + quad.w);
+}
+
+float max_of(vec4 quad)
+{
+    return max(max(quad.x, quad.y), max(quad.z, quad.w));
+}

@@ -6,11 +6,13 @@
 
 #define GroupLeft(rows, columns) coopmat<operand, gl_ScopeWorkgroup, rows, columns, gl_MatrixUseA>
 #define GroupRight(rows, columns) coopmat<operand, gl_ScopeWorkgroup, rows, columns, gl_MatrixUseB>
-#define GroupSums(rows, columns) coopmat<float, gl_ScopeWorkgroup, rows, columns, gl_MatrixUseAccumulator>
+#define GroupSums(rows, columns)                                                                   \
+    coopmat<float, gl_ScopeWorkgroup, rows, columns, gl_MatrixUseAccumulator>
 
 // What sums become to be stored in 16 bits. A device need not have sums of that type.
 #ifdef ACC
-#define Narrow(rows, columns) coopmat<operand, gl_ScopeWorkgroup, rows, columns, gl_MatrixUseAccumulator>
+#define Narrow(rows, columns)                                                                      \
+    coopmat<operand, gl_ScopeWorkgroup, rows, columns, gl_MatrixUseAccumulator>
 #else
 #define Narrow GroupLeft
 #endif

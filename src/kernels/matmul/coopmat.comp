@@ -26,7 +26,7 @@ const uint W_LOADS = (TILE_N + LINES_AT_ONCE - 1) / LINES_AT_ONCE;
 // At the end, each subgroup takes its sums through two matrices' worth of the same memory.
 const uint QUADS_ACROSS = MATRIX_SIZE / 4, MATRIX_QUADS = MATRIX_SIZE * QUADS_ACROSS;
 const uint END_CHUNKS = PARTS_M * PARTS_N * 2 * MATRIX_QUADS;
-shared uvec4 tile[COPIES * TILE_CHUNKS > END_CHUNKS ? COPIES * TILE_CHUNKS : END_CHUNKS];
+shared uvec4 tile[COPIES * TILE_CHUNKS > END_CHUNKS ? COPIES *TILE_CHUNKS : END_CHUNKS];
 
 const bool RESCALED = OPERAND_TYPE == TRD_F16 && w_type != TRD_F16;
 
@@ -43,7 +43,7 @@ uvec4 load_weights(uint64_t address, uint line)
 uvec4 x_chunks[X_LOADS], w_chunks[W_LOADS];
 
 // A thread moves the same chunk of every LINES_AT_ONCE-th line.
-#define my_line(load) (thread_index() / CHUNKS + (load) * LINES_AT_ONCE)
+#define my_line(load) (thread_index() / CHUNKS + (load)*LINES_AT_ONCE)
 #define my_chunk() (thread_index() % CHUNKS)
 
 void fetch(uvec2 corner, uint step)
@@ -89,9 +89,11 @@ void multiply(uint copy)
             coopMatLoad(x[down], tile, copy + row_of(down) * PITCH + chunk, PITCH, BY_ROWS);
         [[unroll]] for (uint across = 0; across < ACROSS; across++) {
             Right w;
-            coopMatLoad(w, tile, copy + (TILE_M + line_of(across)) * PITCH + chunk, PITCH, BY_COLUMNS);
+            coopMatLoad(w, tile, copy + (TILE_M + line_of(across)) * PITCH + chunk, PITCH,
+                        BY_COLUMNS);
             [[unroll]] for (uint down = 0; down < DOWN; down++)
-                sums[down * ACROSS + across] = coopMatMulAdd(x[down], w, sums[down * ACROSS + across]);
+                sums[down * ACROSS + across] =
+                    coopMatMulAdd(x[down], w, sums[down * ACROSS + across]);
         }
     }
 }
@@ -137,6 +139,7 @@ void main()
 
     [[unroll]] for (uint down = 0; down < DOWN; down++)
         [[unroll]] for (uint across = 0; across < OUTPUTS_ACROSS; across++)
-            finish_matrix(corner + uvec2(row_of(down), line_of(across)), sums[down * ACROSS + across],
+            finish_matrix(corner + uvec2(row_of(down), line_of(across)),
+                          sums[down * ACROSS + across],
                           sums[down * ACROSS + ACROSS - OUTPUTS_ACROSS + across]);
 }

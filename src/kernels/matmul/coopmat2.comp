@@ -9,7 +9,8 @@
 
 #define Tile GroupSums(TILE_M, TILE_OUTPUTS)
 
-// The driver overlaps loads with products only within straight code, so this many steps are unrolled.
+// The driver overlaps loads with products only within straight code, so this many steps are
+// unrolled.
 #ifndef UNROLL
 #define UNROLL 8
 #endif
@@ -22,13 +23,16 @@ Operands x, w, up;
     {                                                                                              \
         GroupLeft(TILE_M, TILE_K) left;                                                            \
         GroupRight(TILE_K, TILE_OUTPUTS) right;                                                    \
-        coopMatLoadTensorNV(left, x.at, 0, sliceTensorLayoutNV(x_tensor, 0, TILE_M, first, TILE_K)); \
+        coopMatLoadTensorNV(left, x.at, 0,                                                         \
+                            sliceTensorLayoutNV(x_tensor, 0, TILE_M, first, TILE_K));              \
         coopMatLoadTensorNV(right, w.at, 0,                                                        \
-                            sliceTensorLayoutNV(w_tensor, 0, TILE_OUTPUTS, first, TILE_K), TRANSPOSED); \
+                            sliceTensorLayoutNV(w_tensor, 0, TILE_OUTPUTS, first, TILE_K),         \
+                            TRANSPOSED);                                                           \
         sums = coopMatMulAdd(left, right, sums);                                                   \
         if (gated != 0) {                                                                          \
             coopMatLoadTensorNV(right, up.at, 0,                                                   \
-                                sliceTensorLayoutNV(w_tensor, 0, TILE_OUTPUTS, first, TILE_K), TRANSPOSED); \
+                                sliceTensorLayoutNV(w_tensor, 0, TILE_OUTPUTS, first, TILE_K),     \
+                                TRANSPOSED);                                                       \
             ups = coopMatMulAdd(left, right, ups);                                                 \
         }                                                                                          \
     }
@@ -40,9 +44,9 @@ void multiply_whole(uint inputs)
     uint first = 0;
     [[dont_unroll]] for (uint left_over = inputs / (UNROLL * TILE_K); left_over > 0; left_over--)
         [[unroll]] for (uint i = 0; i < UNROLL; i++, first += TILE_K)
-            STEP(x_tensor, w_tensor, first)
+            STEP(x_tensor, w_tensor, first);
     [[dont_unroll]] for (; first < inputs; first += TILE_K)
-        STEP(x_tensor, w_tensor, first)
+        STEP(x_tensor, w_tensor, first);
 }
 
 void multiply_edge(uint inputs)
@@ -50,7 +54,7 @@ void multiply_edge(uint inputs)
     Bounded x_tensor = bounded(size.x, inputs, p.x_stride, OPERAND_TYPE);
     Bounded w_tensor = bounded(size.y, inputs, p.w.stride, OPERAND_TYPE);
     [[dont_unroll]] for (uint first = 0; first < inputs; first += TILE_K)
-        STEP(x_tensor, w_tensor, first)
+        STEP(x_tensor, w_tensor, first);
 }
 
 // The group's part of a matrix that is laid out like the result.
@@ -86,8 +90,9 @@ void add_residual()
 {
     Tile residual;
     if (residual_type == TRD_F32)
-        coopMatLoadTensorNV(residual, Floats(part_address(p.residual, p.residual_stride, TRD_F32)).at,
-                            0, part_tensor(p.residual_stride, TRD_F32));
+        coopMatLoadTensorNV(residual,
+                            Floats(part_address(p.residual, p.residual_stride, TRD_F32)).at, 0,
+                            part_tensor(p.residual_stride, TRD_F32));
     else
         coopMatPerElementNV(residual, sums, residual_entry);
     sums += residual;

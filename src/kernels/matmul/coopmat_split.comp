@@ -1,6 +1,7 @@
 // A product with few rows on KHR cooperative matrices. There are too few tiles to hide the wait for
-// memory behind other groups, so a group's PARTS_K subgroups each take a share of the inputs, and load
-// their matrices straight from memory with no barrier between. Shared memory adds up their sums.
+// memory behind other groups, so a group's PARTS_K subgroups each take a share of the inputs, and
+// load their matrices straight from memory with no barrier between. Shared memory adds up their
+// sums.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "kernels/glsl/kernel.glsl"
@@ -47,14 +48,16 @@ void main()
                 coopMatLoad(w, Operands(element(lines, OPERAND_TYPE, run)).at, first,
                             p.w.stride & ~7u, BY_COLUMNS);
                 [[unroll]] for (uint down = 0; down < DOWN; down++)
-                    sums[down * ACROSS + across] = coopMatMulAdd(x[down], w, sums[down * ACROSS + across]);
+                    sums[down * ACROSS + across] =
+                        coopMatMulAdd(x[down], w, sums[down * ACROSS + across]);
             }
         }
     }
 
     [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++)
         coopMatStore(sums[i], partial,
-                     gl_SubgroupID * TILE_QUADS + (i / ACROSS * LINE_QUADS * 4 + i % ACROSS) * MATRIX_SIZE / 4,
+                     gl_SubgroupID * TILE_QUADS +
+                         (i / ACROSS * LINE_QUADS * 4 + i % ACROSS) * MATRIX_SIZE / 4,
                      LINE_QUADS, BY_ROWS);
     barrier(); // every subgroup's sums are written
 

@@ -1,5 +1,5 @@
-// A product with few rows, in plain f32 arithmetic; its speed is that of reading the weights. A group
-// owns TILE_M rows and 8 lines of weights, and its threads share out the inputs.
+// A product with few rows, in plain f32 arithmetic; its speed is that of reading the weights. A
+// group owns TILE_M rows and 8 lines of weights, and its threads share out the inputs.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "kernels/glsl/kernel.glsl"

@@ -52,8 +52,8 @@ Row output_row(uint64_t address, uint stride, uint step, uint row, uint type)
                p.outputs, type, (EXPECTS & TRD_OUT_ALIGNED) != 0 || p.out_quads != 0);
 }
 
-// Stores the results for four outputs from `first` on, if they are in the matrix. `ups` are the sums
-// with U.
+// Stores the results for four outputs from `first` on, if they are in the matrix. `ups` are the
+// sums with U.
 void finish(uint row, uint first, vec4 sums, vec4 ups)
 {
     if (row >= p.rows || first >= p.outputs)

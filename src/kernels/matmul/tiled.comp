@@ -1,6 +1,6 @@
 // A product in plain f32 arithmetic, for any types and strides. For each TILE_K inputs, the group
-// copies its rows of x and lines of weights to shared memory, transposed. A thread keeps ROWS rows by
-// two quads of lines in registers, one quad from each half of the tile.
+// copies its rows of x and lines of weights to shared memory, transposed. A thread keeps ROWS rows
+// by two quads of lines in registers, one quad from each half of the tile.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "kernels/glsl/kernel.glsl"

@@ -1,6 +1,6 @@
-// result = (x - mean) / sqrt(variance + epsilon) * weight + bias in f32, where RMSNorm takes the mean
-// as 0. A group owns TILE_M rows, and a team reads its row again for each step; the cache serves
-// all but the first.
+// result = (x - mean) / sqrt(variance + epsilon) * weight + bias in f32, where RMSNorm takes the
+// mean as 0. A group owns TILE_M rows, and a team reads its row again for each step; the cache
+// serves all but the first.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "kernels/glsl/kernel.glsl"
@@ -21,8 +21,8 @@ void main()
     float per_entry = 1.0 / p.space.width;
     Row x = row_at(p.x, p.space, row, x_type);
 
-    // A large mean is too coarse in f32 to subtract in one go. So a first estimate is subtracted, and
-    // then the mean of what is left.
+    // A large mean is too coarse in f32 to subtract in one go. So a first estimate is subtracted,
+    // and then the mean of what is left.
     float estimate = 0;
     if (centred != 0) {
         vec4 sums = vec4(0);

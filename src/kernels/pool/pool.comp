@@ -45,9 +45,11 @@ void main()
         begin = max(begin, end - 1);
 
     vec4 total = vec4(pooling == TRD_POOL_MAX ? -INFINITY : 0);
-    for (uint token = begin + thread_index() / LANES; column < p.width && token < end; token += SLICES) {
+    for (uint token = begin + thread_index() / LANES; column < p.width && token < end;
+         token += SLICES) {
         vec4 quad = load(Row(p.x + p.x_stride * token, p.x_step, p.width, x_type, QUADS), column);
-        total = combine(total, pooling == TRD_POOL_WEIGHTED_MEAN ? quad * (token - start + 1) : quad);
+        total =
+            combine(total, pooling == TRD_POOL_WEIGHTED_MEAN ? quad * (token - start + 1) : quad);
     }
     partial[thread_index()] = total;
     barrier(); // every slice has its total
@@ -55,6 +57,6 @@ void main()
         return;
     for (uint slice = 1; slice < SLICES; slice++)
         total = combine(total, partial[slice * LANES + thread_index()]);
-    store(Row(p.result + p.result_stride * sequence, p.result_step, p.width, out_type, QUADS), column,
-          end > begin ? total / divisor(begin - start, end - begin) : vec4(0));
+    store(Row(p.result + p.result_stride * sequence, p.result_step, p.width, out_type, QUADS),
+          column, end > begin ? total / divisor(begin - start, end - begin) : vec4(0));
 }

@@ -65,7 +65,8 @@ vec2 angle_of(int position, uint pair)
 {
     if (from_tables != 0) {
         uint64_t offset = p.table_stride * clamp(position, 0, int(p.table_rows) - 1) + 4ul * pair;
-        return vec2(load_one(p.cos_table + offset, TRD_F32), load_one(p.sin_table + offset, TRD_F32));
+        return vec2(load_one(p.cos_table + offset, TRD_F32),
+                    load_one(p.sin_table + offset, TRD_F32));
     }
     uint64_t turns = frequency_of(p.first_frequency, p.ratio, pair) * uint64_t(int64_t(position));
     return cos_sin(uint(turns >> (TRD_FREQUENCY_BITS - 32)));
@@ -97,7 +98,8 @@ void rotate(Head head, float scale, uint pair, uint at)
 void main()
 {
     uint across = ceil_div(p.heads, TILE_N), pairs = p.rotated / 2;
-    uint token = group_index() / across, first_head = group_index() % across * TILE_N + team_index();
+    uint token = group_index() / across,
+         first_head = group_index() % across * TILE_N + team_index();
     int position = load_optional_int(p.positions, token, int(token), uint64_t(stored));
 
     float scales[TURNS];

@@ -1,5 +1,5 @@
-// result = exp(s - max s) / sum exp(s - max s), with s = scale * x, in f32. A group owns TILE_M rows,
-// and a team reads its row three times; the cache serves the last two.
+// result = exp(s - max s) / sum exp(s - max s), with s = scale * x, in f32. A group owns TILE_M
+// rows, and a team reads its row three times; the cache serves the last two.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "kernels/glsl/kernel.glsl"
