@@ -6,6 +6,7 @@
 #include "cli/bench/bench.h"
 #include "cli/command.h"
 #include "common/fail.h"
+#include "common/names.h"
 #include "common/numbers.h"
 #include "treadle/experimental.h"
 
@@ -101,11 +102,10 @@ static bool read_sizes(const char *text, int64_t *sizes)
 static bench_case case_named(const trd_call *call, const char *word)
 {
     size_t length = strcspn(word, ":");
-    char known[512] = "";
+    trd_names known = {0};
     for (size_t i = 0; i < TRD_COUNT(cases); i++) {
         bench_case found = cases[i];
-        size_t used = strlen(known);
-        snprintf(known + used, sizeof known - used, "%s%s", i ? ", " : "", found.name);
+        trd_names_add(&known, found.name);
         if (strlen(found.name) != length || strncmp(found.name, word, length) != 0)
             continue;
         if (word[length] && !read_sizes(word + length, found.sizes))
@@ -114,7 +114,7 @@ static bench_case case_named(const trd_call *call, const char *word)
         found.name = word;
         return found;
     }
-    trd_usage_error(call, "unknown case '%s'; the cases are %s", word, known);
+    trd_usage_error(call, "unknown case '%s'; the cases are %s", word, known.text);
 }
 
 static trd_status run_cases(const trd_call *call, trd_bench *bench, trd_error *error)
@@ -148,7 +148,7 @@ static int run(trd_call *call)
         {"variant", .value = "TEXT", .text = &bench.variants,
          .help = "time each kernel variant whose name contains TEXT"},
         {"profile", .flag = &profile,
-         .help = "also time each kernel, on standard error; this slows the cases"},
+         .help = "also time each kernel, on standard error;\nthis slows the cases"},
         {"json", .flag = &json, .help = "print one JSON object"},
         {0},
     };
@@ -174,14 +174,16 @@ const trd_command trd_bench_command = {
     .name = "bench",
     .usage = "[CASE[:SIZES]...] [OPTION...]",
     .summary = "Time kernels and whole models, on random data",
-    .details =
-        "Cases, and the sizes that may follow a name, as in matmul:512x4096x1024:\n"
-        "  matmul, matmul-wide, matmul-small, matmul-residual, matmul-gated, matvec-f16\n"
-        "                                          rows x outputs x inputs\n"
-        "  prefill-causal, prefill-full            sequences x heads x KV heads x tokens x width\n"
-        "  norm                                    rows x width\n"
-        "  embed-batch, embed-query, embed-minilm  texts x tokens\n"
-        "Each figure is the median of nine, after a warm-up. Operators are timed by the\n"
-        "device, in f16 unless --precision is given; models from the host, ids to vectors.",
+    .details = "The cases, and the sizes that may follow a name, as in matmul:512x4096x1024:\n"
+               "  matmul, matmul-wide, matmul-small, matmul-residual, matmul-gated, matvec-f16\n"
+               "      rows x outputs x inputs\n"
+               "  prefill-causal, prefill-full\n"
+               "      sequences x heads x KV heads x tokens x width\n"
+               "  norm\n"
+               "      rows x width\n"
+               "  embed-batch, embed-query, embed-minilm\n"
+               "      texts x tokens\n"
+               "Each figure is the median of nine, after a warm-up. Operators are timed by the\n"
+               "device, in f16 unless --precision is given; models by the host, ids to vectors.",
     .run = run,
 };

@@ -58,6 +58,8 @@ static trd_status time_batch(const trd_bench *bench, trd_embedder *embedder, con
 
 static trd_status time_model(const trd_bench *bench, const char *config, trd_error *error)
 {
+    if (bench->variants)
+        return TRD_FAIL(error, TRD_INVALID, "a model takes no --variant: name an operator's case");
     trd_embedder_desc desc;
     trd_embedder_desc_init(&desc, sizeof desc);
     desc.precision = bench->precision;
