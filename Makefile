@@ -5,7 +5,6 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 TOOLS := .tools/python/bin
 VULKAN := scripts/with-vulkan
-CTEST := $(VULKAN) ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 CHECK_VULKAN := $(VULKAN) --or-skip build/treadle check --device vulkan
 PYTEST := $(VULKAN) $(TOOLS)/python -m pytest -q
 SOURCES = find $(wildcard include src tests examples bench) -name
@@ -22,9 +21,7 @@ run: setup all ## get what is missing, build, and compare a few texts
 	    "Interest rates rose again." "The central bank made loans dearer."
 
 test: setup-test all ## get what is missing, and run the quick tests
-	$(CTEST) build
-	build/treadle check --quick --device cpu
-	$(CHECK_VULKAN) --quick
+	scripts/run-ctest build -j $(JOBS)
 	$(PYTEST) -m "not slow"
 
 test-slow: setup-test all ## real models, the full check, and devices with other features
@@ -35,12 +32,10 @@ test-slow: setup-test all ## real models, the full check, and devices with other
 	LP_NATIVE_VECTOR_WIDTH=512 $(CHECK_VULKAN) --quick
 	$(PYTEST) -m slow
 
-test-sanitize: setup-test ## the C tests, the check and the program's tests under ASan and UBSan
+test-sanitize: setup-test ## the C tests and the program's tests under ASan and UBSan
 	cmake --preset sanitize
 	cmake --build build/sanitize -j $(JOBS)
-	$(CTEST) build/sanitize
-	build/sanitize/treadle check --quick --device cpu
-	$(VULKAN) --or-skip build/sanitize/treadle check --quick --device vulkan
+	scripts/run-ctest build/sanitize -j $(JOBS)
 	TREADLE=build/sanitize/treadle $(PYTEST) -m "not slow" tests/cli
 
 lint: setup-lint all ## check formatting, and run clang-tidy, ruff, mypy and shellcheck
@@ -48,7 +43,7 @@ lint: setup-lint all ## check formatting, and run clang-tidy, ruff, mypy and she
 	$(TOOLS)/ruff format --check
 	$(TOOLS)/ruff check
 	$(TOOLS)/mypy bench src/text/make_tables.py
-	shellcheck .ci/* scripts/setup $(VULKAN)
+	shellcheck .ci/* scripts/setup scripts/run-ctest $(VULKAN)
 	$(SOURCES) '*.c' | xargs -n 4 -P $(JOBS) clang-tidy -p build --quiet
 
 format: setup-lint ## format all C and Python

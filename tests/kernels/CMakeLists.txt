@@ -17,6 +17,7 @@ treadle_add_device_test(harness treadle-objects)
 foreach(name commands memory plans refusals variants)
   treadle_add_device_test(${name} treadle)
 endforeach()
+set_tests_properties(variants-vulkan PROPERTIES COST 100) # the longest, so it starts first
 
 # The compiler takes each file on its own, so each header must bring all that it needs.
 file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/treadle/*.h)

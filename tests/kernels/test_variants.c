@@ -14,8 +14,8 @@ static void add_up(const trd_check_report *report, void *context)
     totals *sum = context;
     sum->passed += report->passed;
     sum->failed += report->failed;
-    if (report->skipped)
-        print_message("%s %s: skipped: %s\n", report->op, report->variant, report->skipped);
+    if (report->skipped) // in cmocka's form, for scripts/run-ctest to count
+        print_message("[  SKIPPED ] %s %s: %s\n", report->op, report->variant, report->skipped);
     else
         print_message("%s %s: %u passed, %u failed, %u declined, at most %.2f of the tolerance\n",
                       report->op, report->variant, report->passed, report->failed, report->declined,
