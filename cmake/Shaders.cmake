@@ -22,7 +22,8 @@ file(WRITE ${PROJECT_BINARY_DIR}/tiers.comp "#version 450
 void main() {}
 ")
 execute_process(COMMAND ${TREADLE_GLSLANG} --target-env vulkan1.3 -o tiers.spv tiers.comp
-                WORKING_DIRECTORY ${PROJECT_BINARY_DIR} RESULT_VARIABLE compiler_failed OUTPUT_QUIET)
+                WORKING_DIRECTORY ${PROJECT_BINARY_DIR} RESULT_VARIABLE compiler_failed
+                OUTPUT_QUIET ERROR_QUIET)
 file(STRINGS ${TREADLE_VULKAN_INCLUDE}/vulkan/vulkan_core.h headers_have_bf16
      REGEX "define VK_KHR_shader_bfloat16")
 

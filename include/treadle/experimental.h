@@ -12,6 +12,7 @@
 #ifndef TREADLE_EXPERIMENTAL_H
 #define TREADLE_EXPERIMENTAL_H
 
+#include "treadle/attention.h"
 #include "treadle/operators.h"
 
 #ifdef __cplusplus

@@ -1,4 +1,5 @@
-// The operators. Each is a descriptor, run by the functions of treadle/launch.h.
+// The operators, but for those of treadle/attention.h. Each is a descriptor, run by the functions
+// of treadle/launch.h.
 //
 //     trd_matmul_desc layer;                                 // y = gelu(x W' + b)
 //     trd_op_init(&layer.op, TRD_OP_MATMUL, sizeof layer);
@@ -35,7 +36,7 @@ enum {
     TRD_OP_GATHER = 5,
     TRD_OP_POOL = 6,
     TRD_OP_MATMUL = 7,
-    TRD_OP_ATTENTION = 8,
+    // 8 to 12 are in treadle/attention.h.
 };
 
 typedef enum trd_function {
@@ -47,10 +48,11 @@ typedef enum trd_function {
     TRD_FUNCTION_GELU = 5,      // a * (1 + erf(a / sqrt(2))) / 2
     TRD_FUNCTION_GELU_TANH = 6, // a * (1 + tanh(sqrt(2 / pi) * (a + 0.044715 a^3))) / 2
     TRD_FUNCTION_SILU_MUL = 7,  // silu(a) * b
+    TRD_FUNCTION_UNSCALE = 8,   // a / scale, for a scale that is finite and not 0
 } trd_function;
 
 // out = function(a, b), element by element. The inputs broadcast to the shape of `out` as in NumPy.
-// Works in place.
+// With COPY, SCALE and UNSCALE, `a` and `out` may be FP8. Works in place.
 typedef struct trd_elementwise_desc {
     trd_op op;
     trd_tensor a;
@@ -167,31 +169,6 @@ typedef struct trd_matmul_desc {
     // accuracy but still the range of f32. Default TRD_F32.
     trd_type precision;
 } trd_matmul_desc;
-
-// Which keys a query may see, of the L queries and S keys in its sequence.
-typedef enum trd_causal {
-    TRD_CAUSAL_NONE = 0,  // all
-    TRD_CAUSAL_END = 1,   // query i sees key j if j <= i + S - L: what a key cache needs
-    TRD_CAUSAL_START = 2, // query i sees key j if j <= i: PyTorch's is_causal
-} trd_causal;
-
-// out = softmax(scale * q k') v for each sequence and head, with no score matrix in memory. Query
-// head h reads key and value head h / (heads / kv_heads). A query that sees no key gives zeros.
-//
-// Sequences are packed as for trd_pool_desc. Rows of `out` in no sequence are left as they are, and
-// keys and values outside a sequence never reach its result. `q`, `k` and `v` have one type; all
-// four tensors have no gaps along the last axis, which holds at most 256 entries.
-typedef struct trd_attention_desc {
-    trd_op op;
-    trd_tensor q;         // [queries, heads, width]
-    trd_tensor k;         // [keys, kv_heads, width]
-    trd_tensor v;         // [keys, kv_heads, value_width]
-    trd_tensor out;       // [queries, heads, value_width]
-    trd_tensor q_starts;  // optional i32 [sequences + 1] with no gaps; default: one sequence
-    trd_tensor kv_starts; // optional, likewise; default: `q_starts`
-    trd_causal causal;    // default TRD_CAUSAL_NONE
-    float scale;          // default NaN, which stands for 1 / sqrt(width)
-} trd_attention_desc;
 
 #ifdef __cplusplus
 }

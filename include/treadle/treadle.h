@@ -14,6 +14,7 @@
 #ifndef TREADLE_TREADLE_H
 #define TREADLE_TREADLE_H
 
+#include "treadle/attention.h"
 #include "treadle/device.h"
 #include "treadle/launch.h"
 #include "treadle/operators.h"

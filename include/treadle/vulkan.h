@@ -10,12 +10,13 @@
 //     ...                                                    // record operators into `commands`
 //     trd_vulkan_encode(commands, command_buffer, &error);
 //
-// The device needs Vulkan 1.2 with bufferDeviceAddress, shaderInt64 and storageBuffer16BitAccess
-// enabled. These make it faster, and trd_device_info.features shows which were found:
+// The device needs Vulkan 1.2 with bufferDeviceAddress, shaderInt64, storageBuffer16BitAccess and
+// storageBuffer8BitAccess enabled. These make it faster, and trd_device_info.features shows which
+// were found:
 // - subgroup-control: Vulkan 1.3 with subgroupSizeControl and computeFullSubgroups.
 // - coopmat: those, maintenance4, shaderFloat16, vulkanMemoryModel and cooperativeMatrix.
 // - coopmat2: those, and VK_NV_cooperative_matrix2's workgroup scope, flexible dimensions,
-//   reductions, conversions, per-element operations and tensor addressing.
+//   conversions, per-element operations and tensor addressing.
 // - bf16-matrices: shaderBFloat16Type and shaderBFloat16CooperativeMatrix.
 #ifndef TREADLE_VULKAN_H
 #define TREADLE_VULKAN_H

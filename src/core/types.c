@@ -7,8 +7,9 @@ static const struct {
     const char *name;
     size_t size;
 } types[] = {
-    [TRD_NONE] = {"none", 0}, [TRD_F32] = {"f32", 4}, [TRD_F16] = {"f16", 2},
-    [TRD_BF16] = {"bf16", 2}, [TRD_I32] = {"i32", 4},
+    [TRD_NONE] = {"none", 0}, [TRD_F32] = {"f32", 4},   [TRD_F16] = {"f16", 2},
+    [TRD_BF16] = {"bf16", 2}, [TRD_I32] = {"i32", 4},   [TRD_I64] = {"i64", 8},
+    [TRD_BOOL] = {"bool", 1}, [TRD_E4M3] = {"e4m3", 1}, [TRD_E5M2] = {"e5m2", 1},
 };
 
 const char *trd_type_name(trd_type type)

@@ -13,7 +13,7 @@
 #define TRD_BLOCK(type) struct type
 #define TRD_MIRROR(name, value) const uint name = value
 #else
-#include "treadle/operators.h"
+#include "treadle/treadle.h"
 #define TRD_CONSTANT(id, name) uint32_t name;
 #define TRD_CONSTANTS(type, list)                                                                  \
     TRD_BLOCK(type)                                                                                \
@@ -32,6 +32,10 @@ TRD_MIRROR(TRD_F32, 1);
 TRD_MIRROR(TRD_F16, 2);
 TRD_MIRROR(TRD_BF16, 3);
 TRD_MIRROR(TRD_I32, 4);
+TRD_MIRROR(TRD_I64, 5);
+TRD_MIRROR(TRD_BOOL, 6);
+TRD_MIRROR(TRD_E4M3, 7);
+TRD_MIRROR(TRD_E5M2, 8);
 
 TRD_MIRROR(TRD_ACTIVATION_NONE, 0);
 TRD_MIRROR(TRD_ACTIVATION_SILU, 1);
@@ -67,6 +71,20 @@ TRD_BLOCK(trd_heads)
     uint64_t address;
     uint64_t token_stride, head_stride;
 };
+
+// The keys or the values of many sequences, with strides in bytes. The outer axis is a batch's
+// sequences or a cache's pages. A head's entries lie side by side, unless the cache is split: then
+// keys are in runs of 16 bytes and values are single entries, `column_stride` apart.
+TRD_BLOCK(trd_cache)
+{
+    uint64_t address;
+    uint64_t outer_stride, token_stride, head_stride, column_stride;
+};
+
+// How a trd_cache is laid out.
+#define TRD_LAYOUT_DENSE 0
+#define TRD_LAYOUT_PAGED 1 // token-major
+#define TRD_LAYOUT_SPLIT 2
 
 // A matrix of weights [outputs, inputs]. Outputs go in panels of `panel`, which lie side by side
 // for each input. Counted in elements, entry (o, i) is at

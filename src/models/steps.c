@@ -1,6 +1,8 @@
 // The steps of a forward pass that all families take.
 #include "models/steps.h"
 
+#include "treadle/attention.h"
+
 static trd_tensor rows_of(const trd_forward *forward, trd_area area, trd_type type, int64_t width)
 {
     return trd_tensor_of(forward->areas[area], 0, type, 2, (int64_t[]){forward->tokens, width});
@@ -96,7 +98,7 @@ void trd_step_attend(trd_steps *steps, const trd_layer *layer)
     attention.v = steps->v;
     attention.out = heads_of(steps->attended, steps->config->head_width);
     attention.q_starts = steps->forward->starts;
-    attention.causal = steps->config->causal ? TRD_CAUSAL_END : TRD_CAUSAL_NONE;
+    attention.causal = steps->config->causal;
     trd_step(steps, &attention.op);
     trd_step_linear(steps, &layer->attention_out, steps->attended, steps->hidden, TRD_ADD);
 }

@@ -1,3 +1,3 @@
 target_sources(treadle-objects PRIVATE
-  choose.c door.c matrix.c registry.c views.c
+  cache.c choose.c door.c matrix.c registry.c views.c
   attention.c elementwise.c gather.c matmul.c norm.c pool.c rope.c softmax.c)

@@ -72,7 +72,7 @@ static uint32_t properties_of(const trd_attention_desc *desc)
 static trd_status describe(const void *descriptor, trd_door *door, trd_job *job)
 {
     const trd_attention_desc *desc = descriptor;
-    TRD_TRY(trd_door_choice(door, "causal", (int)desc->causal, TRD_CAUSAL_START));
+    TRD_TRY(trd_door_choice(door, "alignment", (int)desc->alignment, TRD_ALIGN_STARTS));
     if (isinf(desc->scale))
         return TRD_REFUSE(door, "scale is %g, and must be finite", desc->scale);
     TRD_TRY(check_heads(desc, door));
@@ -94,7 +94,7 @@ static trd_status describe(const void *descriptor, trd_door *door, trd_job *job)
         .sequences = desc->q_starts.type ? (uint32_t)desc->q_starts.shape[0] - 1 : 1,
         .heads = (uint32_t)q->shape[1],
         .heads_per_kv = (uint32_t)(q->shape[1] / k->shape[1]),
-        .causal = desc->causal,
+        .causal = desc->causal ? TRD_CAUSAL_END + desc->alignment : TRD_CAUSAL_NONE,
         .scale = isnan(desc->scale) ? (float)(1 / sqrt((double)q->shape[2])) : desc->scale,
     };
     // The lengths are on the device, so the choice goes by the average sequence.
@@ -130,9 +130,9 @@ static void lower(const trd_job *job, const trd_caps *caps, uint64_t scratch, tr
 const trd_operator trd_attention_operator = {
     .kind = TRD_OP_ATTENTION,
     .name = "attention",
-    .defaults = &(const trd_attention_desc){.causal = TRD_CAUSAL_NONE, .scale = NAN},
+    .defaults = &(const trd_attention_desc){.scale = NAN},
     .size = sizeof(trd_attention_desc),
-    .first_size = TRD_SIZE_THROUGH(trd_attention_desc, scale),
+    .first_size = TRD_SIZE_THROUGH(trd_attention_desc, causal),
     .tables = trd_attention_tables,
     .properties = properties,
     .describe = describe,

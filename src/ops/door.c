@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "core/half.h"
+#include "core/fp8.h"
 #include "ops/views.h"
 
 trd_shape_text trd_shape_string(int32_t rank, const int64_t *shape)
@@ -17,6 +17,26 @@ trd_shape_text trd_shape_string(int32_t rank, const int64_t *shape)
     return result;
 }
 
+// NULL if the type suits the use, and else those that would.
+static const char *types_wanted(trd_type type, unsigned use)
+{
+    if (use & TRD_ANY_TYPE)
+        return trd_type_size(type) ? NULL : "a trd_type";
+    if (use & TRD_OR_I64)
+        return type == TRD_I32 || type == TRD_I64 ? NULL : "i32 or i64";
+    if (use & TRD_INTEGERS)
+        return type == TRD_I32 ? NULL : "i32";
+    if (use & TRD_ONLY_F32)
+        return type == TRD_F32 ? NULL : "f32";
+    if (trd_is_float(type))
+        return NULL;
+    if (use & TRD_OR_FP8)
+        return trd_is_fp8(type) ? NULL : "f32, f16, bf16, e4m3 or e5m2";
+    if (use & TRD_OR_BOOL)
+        return type == TRD_BOOL ? NULL : "f32, f16, bf16 or bool";
+    return "f32, f16 or bf16";
+}
+
 static trd_status check_form(const trd_door *door, const char *name, const trd_tensor *tensor,
                              int32_t rank, unsigned use)
 {
@@ -25,9 +45,10 @@ static trd_status check_form(const trd_door *door, const char *name, const trd_t
     if (tensor->rank < 1 || tensor->rank > TRD_MAX_RANK)
         return TRD_REFUSE(door, "%s has rank %d, not 1 to %d: was it sliced or transposed wrongly?",
                           name, tensor->rank, TRD_MAX_RANK);
-    if (use & TRD_INTEGERS ? tensor->type != TRD_I32 : !trd_is_float(tensor->type))
+    const char *wanted = types_wanted(tensor->type, use);
+    if (wanted)
         return TRD_REFUSE(door, "%s is %s, and must be %s", name, trd_type_name(tensor->type),
-                          use & TRD_INTEGERS ? "i32" : "f32, f16 or bf16");
+                          wanted);
     if (rank != TRD_ANY_RANK && tensor->rank != rank)
         return TRD_REFUSE(door, "%s is %s, of rank %d, and must have rank %d", name,
                           TRD_SHAPE(tensor), tensor->rank, rank);

@@ -20,9 +20,14 @@ enum {
     TRD_INTEGERS = 1 << 3,   // i32, where the rule is f32, f16 or bf16
     TRD_DENSE_ROWS = 1 << 4, // no gaps along the last axis
     TRD_INDICES = TRD_INTEGERS | TRD_DENSE_ROWS,
+    TRD_OR_I64 = 1 << 5, // these allow more types
+    TRD_OR_FP8 = 1 << 6,
+    TRD_OR_BOOL = 1 << 7,
+    TRD_ONLY_F32 = 1 << 8,
+    TRD_ANY_TYPE = 1 << 9,
 };
 
-enum { TRD_ANY_RANK = 0, TRD_MAX_TENSORS = 10 };
+enum { TRD_ANY_RANK = 0, TRD_MAX_TENSORS = 14 };
 
 typedef struct trd_access {
     const char *name;

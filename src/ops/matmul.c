@@ -13,7 +13,7 @@ static const char *const properties[] = {
     "it needs weights in panels",
     "it needs weights that are not in panels",
     "it needs W with the outputs for each input side by side",
-    "it needs weights, or a w with aligned rows whose sizes are multiples of 16 and 64",
+    "it needs weights, or a w with aligned rows of a multiple of 64 inputs",
     "it rounds to f16, which these types do not allow",
     "it rounds to bf16, which these types do not allow",
     "it needs f16 for x and W, and f16 or f32 for the rest",
@@ -62,7 +62,7 @@ static uint32_t layout_properties(const trd_matmul_desc *desc, const trd_weights
         found |= TRD_W_COLUMNS;
     if (trd_aligned_to(&desc->x, 4) && trd_matrix_aligned_to(w, 4))
         found |= TRD_QUADS;
-    bool whole = w->outputs % TRD_PADDED_ROWS == 0 && w->inputs % TRD_PADDED_INPUTS == 0;
+    bool whole = w->inputs % TRD_PADDED_INPUTS == 0;
     if (trd_matrix_aligned_to(w, 8) && (w->padded || whole) && w->inputs > 0 &&
         w->matrix.stride <= TRD_MAX_PADDED_STRIDE)
         found |= TRD_W_PADDED;
@@ -152,8 +152,7 @@ static trd_status describe_gated(const void *descriptor, trd_door *door, trd_job
 }
 
 // Puts the variant's prelude before the product, to bring x into the form that matrix units read.
-// If x is in that form already the prelude gets no groups, but a plan still keeps it and room for
-// it, for launches with too few rows to fill a matrix.
+// If x is in that form already, the prelude gets no groups.
 static void lower(const trd_job *job, const trd_caps *caps, uint64_t scratch, trd_passes *passes)
 {
     (void)caps;
@@ -169,8 +168,7 @@ static void lower(const trd_job *job, const trd_caps *caps, uint64_t scratch, tr
     bool ready = constants.x_type == type && params.x % 16 == 0 && params.x_step == 1 &&
                  params.x_stride % 8 == 0 && params.x_stride <= TRD_MAX_PADDED_STRIDE &&
                  params.inputs % TRD_PADDED_INPUTS == 0;
-    bool staged = !ready || params.rows < TRD_PADDED_ROWS;
-    int64_t rows = ready ? TRD_PADDED_ROWS : trd_max(params.rows, TRD_PADDED_ROWS);
+    int64_t rows = ready ? 0 : params.rows;
     int64_t inputs = trd_round_up(params.inputs, TRD_PADDED_INPUTS);
     uint64_t staged_size = (uint64_t)(rows * inputs) * trd_type_size(type);
 
@@ -184,12 +182,11 @@ static void lower(const trd_job *job, const trd_caps *caps, uint64_t scratch, tr
         .x_step = params.x_step,
         .rows = params.rows,
         .inputs = params.inputs,
-        .padded_rows = (uint32_t)rows,
         .padded_inputs = (uint32_t)inputs,
     };
     constants.x_type = type;
     constants.scaled = stage_constants.scaled;
-    if (staged) {
+    if (!ready) {
         params.x = stage_params.staged;
         params.x_stride = stage_params.padded_inputs;
         params.row_scales = stage_params.row_scales;
@@ -200,7 +197,7 @@ static void lower(const trd_job *job, const trd_caps *caps, uint64_t scratch, tr
     *stage = (trd_pass){
         .variant = variant->prelude,
         .tile = variant->prelude->tile,
-        .groups = staged && product->groups ? trd_ceil_div(rows, variant->prelude->tile.m) : 0,
+        .groups = product->groups ? trd_ceil_div(rows, variant->prelude->tile.m) : 0,
         .work = (double)(rows * inputs),
     };
     TRD_SET_ARGUMENTS(stage->arguments, stage_constants, stage_params);

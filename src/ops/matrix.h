@@ -9,7 +9,7 @@ struct trd_weights {
     trd_buffer *buffer; // NULL when borrowed, and for a tensor taken as weights
     trd_type type;
     int64_t outputs, inputs;
-    bool padded; // to the device's weight_outputs and weight_inputs
+    bool padded; // to the device's weight_inputs
     trd_matrix matrix;
 };
 

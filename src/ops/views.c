@@ -1,5 +1,7 @@
 #include "ops/views.h"
 
+#include "common/numbers.h"
+
 uint64_t trd_address(const trd_tensor *tensor)
 {
     if (tensor->type == TRD_NONE)
@@ -41,7 +43,7 @@ bool trd_aligned_to(const trd_tensor *tensor, int64_t run)
 
 bool trd_aligned_to_16_bytes(const trd_tensor *tensor)
 {
-    return trd_aligned_to(tensor, trd_type_size(tensor->type) == 2 ? 8 : 4);
+    return trd_aligned_to(tensor, 16 / trd_max((int64_t)trd_type_size(tensor->type), 1));
 }
 
 trd_heads trd_heads_of(const trd_tensor *tensor)

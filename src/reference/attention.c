@@ -36,14 +36,11 @@ static void attend(const trd_attention_desc *desc, const double *query, const do
 }
 
 // How many of its sequence's keys query `i` sees. Less than one means none.
-static int64_t keys_seen(trd_causal causal, int64_t i, int64_t queries, int64_t keys)
+static int64_t keys_seen(const trd_attention_desc *desc, int64_t i, int64_t queries, int64_t keys)
 {
-    switch (causal) {
-    case TRD_CAUSAL_NONE: return keys;
-    case TRD_CAUSAL_END: return i + keys - queries + 1;
-    case TRD_CAUSAL_START: return i < keys ? i + 1 : keys;
-    }
-    return 0;
+    if (!desc->causal)
+        return keys;
+    return desc->alignment == TRD_ALIGN_ENDS ? i + keys - queries + 1 : i < keys ? i + 1 : keys;
 }
 
 void trd_reference_attention(const trd_attention_desc *desc, const double *q, const double *k,
@@ -68,7 +65,7 @@ void trd_reference_attention(const trd_attention_desc *desc, const double *q, co
                 int64_t row = ((int64_t)q_starts[s] + i) * heads + head;
                 int64_t kv_row = (int64_t)kv_starts[s] * kv_heads + head / (heads / kv_heads);
                 attend(desc, q + row * width, k + kv_row * width, v + kv_row * value_width,
-                       keys_seen(desc->causal, i, queries, keys), out + row * value_width);
+                       keys_seen(desc, i, queries, keys), out + row * value_width);
             }
         }
     }

@@ -23,6 +23,7 @@ static double apply(const trd_elementwise_desc *desc, double a, double b)
     case TRD_FUNCTION_ADD: return a + b;
     case TRD_FUNCTION_MUL: return a * b;
     case TRD_FUNCTION_SCALE: return a * desc->scale;
+    case TRD_FUNCTION_UNSCALE: return a / desc->scale;
     case TRD_FUNCTION_SILU: return trd_reference_activation(TRD_ACTIVATION_SILU, a);
     case TRD_FUNCTION_GELU: return trd_reference_activation(TRD_ACTIVATION_GELU, a);
     case TRD_FUNCTION_GELU_TANH: return trd_reference_activation(TRD_ACTIVATION_GELU_TANH, a);

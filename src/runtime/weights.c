@@ -154,7 +154,7 @@ static trd_status store(trd_device *device, const trd_weights_desc *desc, trd_we
     weights->padded = panel == caps->weight_panel;
     weights->matrix.step = weights->matrix.panel = panel;
     weights->matrix.stride = (uint32_t)trd_round_up(desc->inputs, caps->weight_inputs) * panel;
-    int64_t panels = trd_ceil_div(trd_round_up(desc->outputs, caps->weight_outputs), panel);
+    int64_t panels = trd_ceil_div(desc->outputs, panel);
     uint64_t size = (uint64_t)panels * weights->matrix.stride * trd_type_size(weights->type);
     TRD_TRY(trd_buffer_create(device, size, TRD_MEMORY_DEVICE, &weights->buffer, error));
     weights->matrix.address = weights->buffer->address;

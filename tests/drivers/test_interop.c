@@ -20,7 +20,8 @@ static void require_by_version(by_version *chain)
     *chain = (by_version){
         {FEATURES(FEATURES_2), &chain->v11, {.shaderInt64 = VK_TRUE}},
         {FEATURES(VULKAN_1_1_FEATURES), &chain->v12, .storageBuffer16BitAccess = VK_TRUE},
-        {FEATURES(VULKAN_1_2_FEATURES), .bufferDeviceAddress = VK_TRUE},
+        {FEATURES(VULKAN_1_2_FEATURES), .storageBuffer8BitAccess = VK_TRUE,
+         .bufferDeviceAddress = VK_TRUE},
     };
 }
 
@@ -110,7 +111,9 @@ static void features_are_found_in_the_structs_of_versions(void **state)
 
 static void features_are_found_in_separate_structs(void **state)
 {
-    VkPhysicalDevice16BitStorageFeatures storage = {FEATURES(16BIT_STORAGE_FEATURES),
+    VkPhysicalDevice8BitStorageFeatures bytes = {FEATURES(8BIT_STORAGE_FEATURES),
+                                                 .storageBuffer8BitAccess = VK_TRUE};
+    VkPhysicalDevice16BitStorageFeatures storage = {FEATURES(16BIT_STORAGE_FEATURES), &bytes,
                                                     .storageBuffer16BitAccess = VK_TRUE};
     VkPhysicalDeviceBufferDeviceAddressFeatures addresses = {
         FEATURES(BUFFER_DEVICE_ADDRESS_FEATURES), &storage, .bufferDeviceAddress = VK_TRUE};
@@ -186,6 +189,7 @@ static void a_device_that_lacks_a_feature_is_refused_by_its_name(void **state)
     } required[] = {
         {"shaderInt64", &chain.head.features.shaderInt64},
         {"storageBuffer16BitAccess", &chain.v11.storageBuffer16BitAccess},
+        {"storageBuffer8BitAccess", &chain.v12.storageBuffer8BitAccess},
         {"bufferDeviceAddress", &chain.v12.bufferDeviceAddress},
     };
     for (size_t i = 0; i < TRD_COUNT(required); i++) {

@@ -217,14 +217,16 @@ static void attention_aligns_causal_masks(void **state)
         .q = SHAPE(6, 1, 1), .k = SHAPE(6, 1, 1), .v = SHAPE(6, 1, 1), .q_starts = SHAPE(3)};
     const double zeros[6] = {0}, v[] = {2, 4, 6, 8, 10, 30};
     const double expected[][6] = {
-        [TRD_CAUSAL_NONE] = {5, 5, 20, 20, 20, -1},
-        [TRD_CAUSAL_END] = {4, 5, 0, 10, 20, -1},
-        [TRD_CAUSAL_START] = {2, 3, 10, 20, 20, -1},
+        {5, 5, 20, 20, 20, -1},
+        {4, 5, 0, 10, 20, -1},
+        {2, 3, 10, 20, 20, -1},
     };
-    for (desc.causal = 0; desc.causal < TRD_COUNT(expected); desc.causal++) {
+    for (size_t i = 0; i < TRD_COUNT(expected); i++) {
+        desc.causal = i > 0;
+        desc.alignment = i == 2 ? TRD_ALIGN_STARTS : TRD_ALIGN_ENDS;
         double out[6] = {-1, -1, -1, -1, -1, -1};
         trd_reference_attention(&desc, zeros, zeros, v, VALUES(0, 2, 5), VALUES(0, 4, 6), out);
-        assert_values_at(out, expected[desc.causal], 6, __LINE__);
+        assert_values_at(out, expected[i], 6, __LINE__);
     }
 }
 

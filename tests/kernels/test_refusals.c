@@ -249,7 +249,7 @@ static void attention(void **state)
     assert_refuses(out, FLOATS(3, 12, 10), "10 8");
     assert_refuses(out, desc.q, "overlap");
     assert_refuses(kv_starts, INTEGERS(9), "kv_starts 9 6");
-    assert_refuses(causal, (trd_causal)44, "44");
+    assert_refuses(alignment, (trd_alignment)44, "44");
 
     desc.k = desc.v = FLOATS(7, 5, 8);
     assert_fails(f, plan(f, &desc), TRD_INVALID, "12 5");

@@ -6,9 +6,8 @@
 #include "check/suite.h"
 
 enum {
-    // The low bits are a trd_causal.
-    END = TRD_CAUSAL_END,
-    START = TRD_CAUSAL_START,
+    END = 1,
+    START = 2,
     CAUSAL_BITS = 3,
 
     PACKED = 1 << 2,    // q, k and v are views into one buffer
@@ -122,7 +121,8 @@ static void set_options(trd_case *c, const spec *s)
 {
     trd_attention_desc *desc = &c->desc.attention;
     desc->causal = s->options & CAUSAL_BITS;
-    trd_case_note(c, "causal %s", causal_names[desc->causal]);
+    desc->alignment = s->options & START ? TRD_ALIGN_STARTS : TRD_ALIGN_ENDS;
+    trd_case_note(c, "causal %s", causal_names[s->options & CAUSAL_BITS]);
     if (s->options & (SHARP | FLAT)) {
         desc->scale = s->options & SHARP ? 3 / sqrtf((float)s->width) : 0;
         trd_case_note(c, "scale %g", desc->scale);
@@ -214,7 +214,7 @@ static bool build_random(trd_case *c)
     s.value_width = tidy ? s.width : trd_case_pick(c, 16, 100);
     s.qkv = tidy ? (trd_form)trd_case_pick(c, F16, BF16) : trd_case_pick_form(c, PADDED | ASKEW);
     s.out = tidy ? s.qkv : trd_case_pick_form(c, PADDED | ASKEW);
-    s.options = (unsigned)trd_case_pick(c, TRD_CAUSAL_NONE, START);
+    s.options = (unsigned)trd_case_pick(c, 0, START);
     return build(c, &s);
 }
 

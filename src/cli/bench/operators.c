@@ -62,7 +62,7 @@ trd_status trd_bench_gated_matmul(const trd_bench *bench, trd_error *error)
     return time_product(bench, TRD_OP_GATED_MATMUL, false, error);
 }
 
-static trd_status time_attention(const trd_bench *bench, trd_causal causal, trd_error *error)
+static trd_status time_attention(const trd_bench *bench, bool causal, trd_error *error)
 {
     int64_t sequences = bench->sizes[0], length = bench->sizes[3], width = bench->sizes[4];
     int64_t q_shape[] = {sequences * length, bench->sizes[1], width};
@@ -90,12 +90,12 @@ static trd_status time_attention(const trd_bench *bench, trd_causal causal, trd_
 
 trd_status trd_bench_causal_attention(const trd_bench *bench, trd_error *error)
 {
-    return time_attention(bench, TRD_CAUSAL_END, error);
+    return time_attention(bench, true, error);
 }
 
 trd_status trd_bench_full_attention(const trd_bench *bench, trd_error *error)
 {
-    return time_attention(bench, TRD_CAUSAL_NONE, error);
+    return time_attention(bench, false, error);
 }
 
 // RMSNorm as a model uses it, from the f32 residual stream.

@@ -79,7 +79,6 @@ trd_facts trd_host_facts(uint32_t threads, uint32_t without)
         .shared_bytes = TRD_CPU_SHARED_BYTES,
         .subgroup_size = 1,
         .weight_panel = TRD_CPU_PANEL,
-        .weight_outputs = TRD_CPU_PANEL,
         .weight_inputs = 1,
         .submission_work = INFINITY,
     };

@@ -72,14 +72,15 @@ static VkResult compile(const trd_vk_gpu *gpu, const trd_kernel *kernel, VkShade
     struct {
         uint32_t own[TRD_MAX_CONSTANTS];
         trd_tile tile;
-        uint32_t expects, subgroup_size, matrix_size, shared_bytes, native_f16;
+        uint32_t expects, subgroup_size, matrix_size, shared_bytes, native_f16, emulated;
     } values = {{0},
                 kernel->tile,
                 kernel->expects,
                 caps->subgroup_size,
                 caps->matrix_size,
                 caps->shared_bytes,
-                (caps->features & TRD_HAS_NATIVE_F16) != 0};
+                (caps->features & TRD_HAS_NATIVE_F16) != 0,
+                !gpu->backend->facts.is_gpu};
     memcpy(values.own, kernel->constants, sizeof values.own);
     VkSpecializationMapEntry entries[sizeof values / sizeof(uint32_t)];
     for (uint32_t id = 0; id < TRD_COUNT(entries); id++)

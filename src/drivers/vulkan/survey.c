@@ -120,7 +120,6 @@ static void survey_caps(const properties *read, uint32_t without, trd_vk_survey 
         .shared_bytes = limits->maxComputeSharedMemorySize,
         .matrix_size = 16,
         .weight_panel = 1,
-        .weight_outputs = TRD_PADDED_ROWS,
         .weight_inputs = TRD_PADDED_INPUTS,
     };
     // A tenth of a second, for a unit that does 40 multiply-adds a nanosecond.
@@ -160,6 +159,8 @@ static const char *first_lack(const properties *read, const trd_vk_survey *surve
         return "shaderInt64";
     if (!(survey->features & TRD_VK_STORAGE16))
         return "storageBuffer16BitAccess";
+    if (!(survey->features & TRD_VK_STORAGE8))
+        return "storageBuffer8BitAccess";
     if (!(read->v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT))
         return "subgroup shuffles";
     if (survey->properties.limits.maxComputeWorkGroupInvocations < USUAL_THREADS)

@@ -13,9 +13,9 @@
 
 #include "kernels/blocks.h"
 
-TRD_MIRROR(TRD_CAUSAL_NONE, 0);
-TRD_MIRROR(TRD_CAUSAL_END, 1);
-TRD_MIRROR(TRD_CAUSAL_START, 2);
+#define TRD_CAUSAL_NONE 0
+#define TRD_CAUSAL_END 1
+#define TRD_CAUSAL_START 2
 
 // Properties of a problem.
 #define TRD_HEADS_ALIGNED (1U << 1) // every head is whole, aligned 16 bytes; tokens < 8 MiB apart

@@ -2,6 +2,7 @@
 // parameter block.
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_control_flow_attributes : require
+#extension GL_EXT_shader_8bit_storage : require
 #extension GL_EXT_shader_16bit_storage : require
 #extension GL_EXT_shader_explicit_arithmetic_types_int32 : require
 #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
@@ -22,6 +23,7 @@ layout(constant_id = 20) const uint SUBGROUP_SIZE = 32; // 1 where subgroups can
 layout(constant_id = 21) const uint MATRIX_SIZE = 16;
 layout(constant_id = 22) const uint SHARED_BYTES = 16384;
 layout(constant_id = 23) const uint NATIVE_F16 = 0;
+layout(constant_id = 24) const uint EMULATED = 0;
 
 layout(local_size_x_id = 15) in;
 

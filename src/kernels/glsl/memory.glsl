@@ -1,13 +1,19 @@
 // Reading and writing numbers of any type at 64-bit addresses. `type` is always a constant, so only
 // one branch of each function is compiled.
+#include "kernels/glsl/fp8.glsl"
+
+layout(buffer_reference, std430, buffer_reference_align = 1) buffer Byte { uint8_t bits; };
 layout(buffer_reference, std430, buffer_reference_align = 2) buffer Half { uint16_t bits; };
 layout(buffer_reference, std430, buffer_reference_align = 4) buffer Word { uint bits; };
 layout(buffer_reference, std430, buffer_reference_align = 8) buffer Word2 { uvec2 bits; };
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Word4 { uvec4 bits; };
 
+// The first is for constant expressions.
+#define SIZE_OF(type)                                                                              \
+    ((type) >= TRD_BOOL ? 1 : (type) == TRD_I64 ? 8 : (type) == TRD_F16 || (type) == TRD_BF16 ? 2 : 4)
 uint size_of(uint type)
 {
-    return type == TRD_F16 || type == TRD_BF16 ? 2 : 4;
+    return SIZE_OF(type);
 }
 
 // The address of element `index`.
@@ -70,6 +76,11 @@ uvec2 pack_quad(vec4 quad, uint type)
     return uvec2(pack_pair(quad.xy, type), pack_pair(quad.zw, type));
 }
 
+vec4 unpack_fp8(uint bits, uint type)
+{
+    return unpack_quad(widen_fp8(bits, type), TRD_F16) * widened_scale(type);
+}
+
 int load_int(uint64_t address, uint index)
 {
     return int(Word(element(address, TRD_I32, index)).bits);
@@ -85,13 +96,17 @@ int load_optional_int(uint64_t address, uint index, int otherwise, uint64_t read
 
 float load_one(uint64_t address, uint type)
 {
+    if (is_fp8(type))
+        return unpack_fp8(uint(Byte(address).bits), type).x;
     return size_of(type) == 4 ? uintBitsToFloat(Word(address).bits)
                               : unpack_pair(uint(Half(address).bits), type).x;
 }
 
 void store_one(uint64_t address, uint type, float value)
 {
-    if (size_of(type) == 4)
+    if (is_fp8(type))
+        Byte(address).bits = uint8_t(to_fp8(value, type));
+    else if (size_of(type) == 4)
         Word(address).bits = floatBitsToUint(value);
     else
         Half(address).bits = uint16_t(pack_pair(vec2(value, 0), type));
@@ -100,13 +115,18 @@ void store_one(uint64_t address, uint type, float value)
 // Four elements side by side, aligned to their joint size.
 vec4 load_quad(uint64_t address, uint type)
 {
+    if (is_fp8(type))
+        return unpack_fp8(Word(address).bits, type);
     return size_of(type) == 4 ? uintBitsToFloat(Word4(address).bits)
                               : unpack_quad(Word2(address).bits, type);
 }
 
 void store_quad(uint64_t address, uint type, vec4 quad)
 {
-    if (size_of(type) == 4)
+    if (is_fp8(type))
+        Word(address).bits = to_fp8(quad.x, type) | to_fp8(quad.y, type) << 8 |
+                             to_fp8(quad.z, type) << 16 | to_fp8(quad.w, type) << 24;
+    else if (size_of(type) == 4)
         Word4(address).bits = floatBitsToUint(quad);
     else
         Word2(address).bits = pack_quad(quad, type);

@@ -10,12 +10,7 @@
     coopmat<float, gl_ScopeWorkgroup, rows, columns, gl_MatrixUseAccumulator>
 
 // What sums become to be stored in 16 bits. A device need not have sums of that type.
-#ifdef ACC
-#define Narrow(rows, columns)                                                                      \
-    coopmat<operand, gl_ScopeWorkgroup, rows, columns, gl_MatrixUseAccumulator>
-#else
 #define Narrow GroupLeft
-#endif
 
 // How a function for coopMatPerElementNV begins: `float twice(ENTRY value)`.
 #define ENTRY const in uint row, const in uint column, const in float

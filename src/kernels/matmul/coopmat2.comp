@@ -9,11 +9,8 @@
 
 #define Tile GroupSums(TILE_M, TILE_OUTPUTS)
 
-// The driver overlaps loads with products only within straight code, so this many steps are
-// unrolled.
-#ifndef UNROLL
-#define UNROLL 8
-#endif
+// Steps in straight code. On an H100, eight make a large product 1.4 times as fast as one.
+const uint UNROLL = TILE_K < 256 ? 8 : 4;
 
 uvec2 corner, size; // of the tile, in rows and outputs
 Tile sums, ups;
@@ -85,6 +82,12 @@ float residual_entry(ENTRY unused)
     return load_one(element(part, residual_type, offset), residual_type);
 }
 
+// Converting a matrix need not round to nearest, and on an H100 that to bf16 does not.
+float rounded_entry(ENTRY sum)
+{
+    return unpack_pair(pack_pair(vec2(sum), OPERAND_TYPE), OPERAND_TYPE).x;
+}
+
 // Only sums of f32 can be loaded whole: see Narrow.
 void add_residual()
 {
@@ -102,17 +105,19 @@ void store_result()
 {
     uint64_t part = part_address(p.result, p.result_stride, out_type);
     Bounded tensor = part_tensor(p.result_stride, out_type);
-    if (out_type == TRD_F32)
+    if (out_type == TRD_F32) {
         coopMatStoreTensorNV(sums, Floats(part).at, 0, tensor);
-    else
-        coopMatStoreTensorNV(Narrow(TILE_M, TILE_OUTPUTS)(sums), Operands(part).at, 0, tensor);
+        return;
+    }
+    coopMatPerElementNV(sums, sums, rounded_entry);
+    coopMatStoreTensorNV(Narrow(TILE_M, TILE_OUTPUTS)(sums), Operands(part).at, 0, tensor);
 }
 
 void main()
 {
     corner = tile_corner();
     size = min(uvec2(p.rows, p.outputs) - corner, uvec2(TILE_M, TILE_OUTPUTS));
-    uint inputs = ceil_div(p.inputs, TRD_PADDED_INPUTS) * TRD_PADDED_INPUTS;
+    uint inputs = padded_inputs();
     x = Operands(x_address(corner.x));
     w = Operands(line_address(corner.y, 0));
     up = Operands(line_address(corner.y, TILE_OUTPUTS));

@@ -1,77 +1,105 @@
 // A product with few rows on KHR cooperative matrices. There are too few tiles to hide the wait for
-// memory behind other groups, so a group's PARTS_K subgroups each take a share of the inputs, and
-// load their matrices straight from memory with no barrier between. Shared memory adds up their
-// sums.
+// memory behind other groups. So a group's PARTS_K subgroups each take a share of TILE_K inputs,
+// and ask for all of it at once. It then passes through their own shared memory a piece at a time,
+// with no barrier for the group until their sums are added up.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "kernels/glsl/kernel.glsl"
 #include "kernels/glsl/memory.glsl"
-#include "kernels/glsl/matrices.glsl"
-#include "kernels/matmul/product.glsl"
+#include "kernels/matmul/operands.glsl"
 
 const uint DOWN = TILE_M / MATRIX_SIZE, ACROSS = TILE_N / MATRIX_SIZE;
-const uint RUN = TILE_K / PARTS_K; // inputs that a subgroup takes at a time
-const uint LINE_QUADS = TILE_N / 4, TILE_QUADS = TILE_M * LINE_QUADS;
+const uint PIECE = 2 * MATRIX_SIZE; // inputs
+const uint PIECES = TILE_K / PARTS_K / PIECE;
 
-shared vec4 partial[PARTS_K * TILE_QUADS];
+const uint CHUNKS = PIECE / 8; // in a line
+const uint PITCH = CHUNKS + 1; // the extra one puts the rows of a matrix in different banks
+const uint LINES_AT_ONCE = SUBGROUP_SIZE / CHUNKS;
+const uint X_LOADS = (TILE_M + LINES_AT_ONCE - 1) / LINES_AT_ONCE;
+const uint W_LOADS = (TILE_N + LINES_AT_ONCE - 1) / LINES_AT_ONCE;
 
-// The first row of a matrix of x. One that would pass the last row is moved up to end there.
-uint top_of(uint row)
+const uint SUMS_PITCH = TILE_N / 4 + 2;
+const uint PIECE_CHUNKS = (TILE_M + TILE_N) * PITCH, SUMS_CHUNKS = TILE_M * SUMS_PITCH;
+const uint ROOM = PIECE_CHUNKS > SUMS_CHUNKS ? PIECE_CHUNKS : SUMS_CHUNKS; // for a subgroup
+shared uvec4 rooms[PARTS_K * ROOM];
+
+uvec2 corner;
+uvec4 x_chunks[PIECES * X_LOADS], w_chunks[PIECES * W_LOADS];
+Sums sums[DOWN * ACROSS];
+
+// A lane moves the same chunk of every LINES_AT_ONCE-th line.
+#define my_line(load)                                                                              \
+    (spread_line(gl_SubgroupInvocationID / CHUNKS, LINES_AT_ONCE) + (load)*LINES_AT_ONCE)
+#define my_chunk() (gl_SubgroupInvocationID % CHUNKS)
+
+void fetch(uint piece, uint first)
 {
-    return min(row, max(p.rows, TRD_PADDED_ROWS) - MATRIX_SIZE);
+    first = min(first, padded_inputs() - PIECE) + 8 * my_chunk();
+    [[unroll]] for (uint i = 0; i < W_LOADS; i++) {
+        uint line = min(my_line(i), TILE_N - 1);
+        w_chunks[piece * W_LOADS + i] = load_weights(line_address(corner.y, line), first, line);
+    }
+    [[unroll]] for (uint i = 0; i < X_LOADS; i++)
+        x_chunks[piece * X_LOADS + i] = load_x(x_address(corner.x + my_line(i)), first);
 }
 
-uint64_t lines_address(uint first_output, uint line)
+void multiply(uint piece)
 {
-    uint row = min(first_output + line % TILE_OUTPUTS, (p.outputs - 1) / MATRIX_SIZE * MATRIX_SIZE);
-    return element(line < TILE_OUTPUTS ? p.w.address : p.up, w_type, uint64_t(row) * p.w.stride);
+    uint room = gl_SubgroupID * ROOM;
+    [[unroll]] for (uint i = 0; i < X_LOADS; i++)
+        if (TILE_M % LINES_AT_ONCE == 0 || my_line(i) < TILE_M)
+            rooms[room + my_line(i) * PITCH + my_chunk()] = x_chunks[piece * X_LOADS + i];
+    [[unroll]] for (uint i = 0; i < W_LOADS; i++)
+        if (TILE_N % LINES_AT_ONCE == 0 || my_line(i) < TILE_N)
+            rooms[room + (TILE_M + my_line(i)) * PITCH + my_chunk()] = w_chunks[piece * W_LOADS + i];
+    subgroup_sync(); // the piece is written
+    [[unroll]] for (uint chunk = 0; chunk < CHUNKS; chunk += MATRIX_CHUNKS) {
+        Left x[DOWN];
+        [[unroll]] for (uint down = 0; down < DOWN; down++)
+            coopMatLoad(x[down], rooms, room + down * MATRIX_SIZE * PITCH + chunk, PITCH, BY_ROWS);
+        [[unroll]] for (uint across = 0; across < ACROSS; across++) {
+            Right w;
+            coopMatLoad(w, rooms, room + (TILE_M + across * MATRIX_SIZE) * PITCH + chunk, PITCH,
+                        BY_COLUMNS);
+            [[unroll]] for (uint down = 0; down < DOWN; down++)
+                sums[down * ACROSS + across] =
+                    coopMatMulAdd(x[down], w, sums[down * ACROSS + across]);
+        }
+    }
+    subgroup_sync(); // and read
 }
 
 void main()
 {
-    uvec2 corner = tile_corner();
-    Sums sums[DOWN * ACROSS];
+    corner = tile_corner();
     [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++)
         sums[i] = Sums(0);
-
-    for (uint run = gl_SubgroupID * RUN; run < p.inputs; run += TILE_K) {
-        [[unroll]] for (uint first = 0; first < RUN; first += MATRIX_SIZE) {
-            Left x[DOWN];
-            [[unroll]] for (uint down = 0; down < DOWN; down++) {
-                uint64_t top = uint64_t(top_of(corner.x + down * MATRIX_SIZE)) * p.x_stride;
-                coopMatLoad(x[down], Operands(element(p.x, OPERAND_TYPE, top + run)).at, first,
-                            p.x_stride & ~7u, BY_ROWS);
-            }
-            [[unroll]] for (uint across = 0; across < ACROSS; across++) {
-                Right w;
-                uint64_t lines = lines_address(corner.y, across * MATRIX_SIZE);
-                coopMatLoad(w, Operands(element(lines, OPERAND_TYPE, run)).at, first,
-                            p.w.stride & ~7u, BY_COLUMNS);
-                [[unroll]] for (uint down = 0; down < DOWN; down++)
-                    sums[down * ACROSS + across] =
-                        coopMatMulAdd(x[down], w, sums[down * ACROSS + across]);
-            }
-        }
+    for (uint first = gl_SubgroupID * PIECES * PIECE; first < p.inputs; first += TILE_K) {
+        [[unroll]] for (uint piece = 0; piece < PIECES; piece++)
+            fetch(piece, first + piece * PIECE);
+        subgroup_sync(); // keeps the compiler from moving each load down to its use
+        [[unroll]] for (uint piece = 0; piece < PIECES; piece++)
+            if (first + piece * PIECE < p.inputs)
+                multiply(piece);
     }
 
     [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++)
-        coopMatStore(sums[i], partial,
-                     gl_SubgroupID * TILE_QUADS +
-                         (i / ACROSS * LINE_QUADS * 4 + i % ACROSS) * MATRIX_SIZE / 4,
-                     LINE_QUADS, BY_ROWS);
+        coopMatStore(sums[i], rooms,
+                     gl_SubgroupID * ROOM + (i / ACROSS * SUMS_PITCH * 4 + i % ACROSS) * MATRIX_SIZE / 4,
+                     SUMS_PITCH, BY_ROWS);
     barrier(); // every subgroup's sums are written
 
-    for (uint i = thread_index(); i < TILE_M * TILE_OUTPUTS / 4; i += THREADS) {
-        uint line = i / (TILE_OUTPUTS / 4), quad = i % (TILE_OUTPUTS / 4);
+    const uint WIDE = TILE_OUTPUTS / 4; // quads
+    for (uint quad = thread_index(); quad < TILE_M * WIDE; quad += THREADS) {
+        uint row = corner.x + quad / WIDE, first = corner.y + quad % WIDE * 4;
+        Addends addends = addends_at(row, first);
         vec4 w_sums = vec4(0), up_sums = vec4(0);
         [[unroll]] for (uint part = 0; part < PARTS_K; part++) {
-            w_sums += partial[part * TILE_QUADS + line * LINE_QUADS + quad];
+            uint at = part * ROOM + quad / WIDE * SUMS_PITCH + quad % WIDE;
+            w_sums += uintBitsToFloat(rooms[at]);
             if (gated != 0)
-                up_sums += partial[part * TILE_QUADS + line * LINE_QUADS + LINE_QUADS / 2 + quad];
+                up_sums += uintBitsToFloat(rooms[at + WIDE]);
         }
-        uint wanted = corner.x + line / MATRIX_SIZE * MATRIX_SIZE;
-        uint row = top_of(wanted) + line % MATRIX_SIZE;
-        if (row >= wanted) // else the matrix was moved, and another has this row
-            finish(row, corner.y + 4 * quad, w_sums, up_sums);
+        finish_operands(row, first, w_sums, up_sums, addends);
     }
 }

@@ -18,18 +18,17 @@
 #define TRD_OUT_ALIGNED (1U << 9) // bias, residual and result are rows of whole, aligned 16 bytes
 
 // Kernels on matrix units read x and W in rows that are aligned to 16 bytes and padded with zeros
-// to a multiple of TRD_PADDED_INPUTS, and W has a multiple of TRD_PADDED_ROWS of them. An x in any
-// other form or type is first copied to scratch by the variant's prelude.
+// to a multiple of TRD_PADDED_INPUTS. An x in any other form or type is first copied to scratch by
+// the variant's prelude.
 #define TRD_PADDED_INPUTS 64
-#define TRD_PADDED_ROWS 16
 #define TRD_MAX_PADDED_STRIDE (1 << 22) // keeps an offset within a tile in 32 bits
 
 // The type of a tensor that is left out is TRD_NONE. With `scaled`, the prelude has divided each
 // row of x by its entry in `row_scales`.
 #define TRD_MATMUL_CONSTANTS(X)                                                                    \
     X(0, x_type)                                                                                   \
-    X(1, w_type) X(2, bias_type) X(3, residual_type) X(4, out_type) X(5, activation) X(6, gated)   \
-        X(7, scaled)
+    X(1, w_type)                                                                                   \
+    X(2, bias_type) X(3, residual_type) X(4, out_type) X(5, activation) X(6, gated) X(7, scaled)
 TRD_CONSTANTS(trd_matmul_constants, TRD_MATMUL_CONSTANTS);
 
 // Strides and steps are in elements.

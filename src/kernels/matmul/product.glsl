@@ -10,9 +10,7 @@ const uint TILE_OUTPUTS = gated != 0 ? TILE_N / 2 : TILE_N;
 
 // Groups that run together should share rows of x and of W, so that the cache serves most loads. So
 // the order goes down a band of this many tiles before it moves across.
-#ifndef BAND
-#define BAND 8
-#endif
+const uint BAND = 8;
 
 // The first row and the first output of the group's tile.
 uvec2 tile_corner()
@@ -21,6 +19,11 @@ uvec2 tile_corner()
     uint top = group_index() / (BAND * across) * BAND, within = group_index() % (BAND * across);
     uint height = min(BAND, down - top);
     return uvec2((top + within % height) * TILE_M, within / height * TILE_OUTPUTS);
+}
+
+uint padded_inputs()
+{
+    return ceil_div(p.inputs, TRD_PADDED_INPUTS) * TRD_PADDED_INPUTS;
 }
 
 // Past the edge, these two give the last row: its products are computed and never stored.
@@ -52,24 +55,44 @@ Row output_row(uint64_t address, uint stride, uint step, uint row, uint type)
                p.outputs, type, (EXPECTS & TRD_OUT_ALIGNED) != 0 || p.out_quads != 0);
 }
 
-// Stores the results for four outputs from `first` on, if they are in the matrix. `ups` are the
-// sums with U.
-void finish(uint row, uint first, vec4 sums, vec4 ups)
+struct Addends {
+    vec4 bias, residual;
+};
+
+// What is added to four outputs from `first` on. It takes no branch, so that a kernel can have many
+// of these loads under way at once.
+Addends addends_at(uint row, uint first)
 {
-    if (row >= p.rows || first >= p.outputs)
-        return;
+    row = min(row, p.rows - 1);
+    first = min(first, (p.outputs - 1) / 4 * 4);
+    Addends addends = Addends(vec4(0), vec4(0));
+    if (bias_type != TRD_NONE)
+        addends.bias = load(output_row(p.bias, 0, 1, 0, bias_type), first);
+    if (residual_type != TRD_NONE)
+        addends.residual = load(
+            output_row(p.residual, p.residual_stride, p.residual_step, row, residual_type), first);
+    return addends;
+}
+
+// Stores the results for those outputs, if they are in the matrix. `ups` are the sums with U.
+void finish(uint row, uint first, vec4 sums, vec4 ups, Addends addends)
+{
     if (scaled != 0) {
-        float scale = load_one(element(p.row_scales, TRD_F32, row), TRD_F32);
+        float scale = load_one(element(p.row_scales, TRD_F32, min(row, p.rows - 1)), TRD_F32);
         sums *= scale;
         ups *= scale;
     }
-    if (bias_type != TRD_NONE)
-        sums += load(output_row(p.bias, 0, 1, 0, bias_type), first);
-    sums = activate(sums, activation);
+    sums = activate(bias_type != TRD_NONE ? sums + addends.bias : sums, activation);
     if (gated != 0)
         sums *= ups;
     if (residual_type != TRD_NONE)
-        sums += load(output_row(p.residual, p.residual_stride, p.residual_step, row, residual_type),
-                     first);
-    store(output_row(p.result, p.result_stride, p.result_step, row, out_type), first, sums);
+        sums += addends.residual;
+    if (row < p.rows && first < p.outputs)
+        store(output_row(p.result, p.result_stride, p.result_step, row, out_type), first, sums);
+}
+
+void finish(uint row, uint first, vec4 sums, vec4 ups)
+{
+    if (row < p.rows && first < p.outputs)
+        finish(row, first, sums, ups, addends_at(row, first));
 }

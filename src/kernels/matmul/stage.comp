@@ -28,7 +28,7 @@ float power_of_two(int exponent)
 void main()
 {
     uint row = group_index() * TILE_M + team_index();
-    bool exists = row < p.padded_rows;
+    bool exists = row < p.rows;
     uint64_t address = element(p.x, x_type, uint64_t(min(row, p.rows - 1)) * p.x_stride);
     bool quads = p.x_step == 1 && p.inputs % 4 == 0 && address % (4 * size_of(x_type)) == 0;
     Row x = Row(address, uint64_t(p.x_step) * size_of(x_type), p.inputs, x_type, quads);

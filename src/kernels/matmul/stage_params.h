@@ -1,5 +1,5 @@
 // The prelude of a product on matrix units: copies x into padded rows of the units' type. A group
-// owns `tile.m` whole rows. The padded rows past `rows` repeat the last one.
+// owns `tile.m` whole rows.
 #ifndef TRD_KERNELS_MATMUL_STAGE_PARAMS_H
 #define TRD_KERNELS_MATMUL_STAGE_PARAMS_H
 
@@ -14,7 +14,7 @@ TRD_BLOCK(trd_stage_params)
 {
     uint64_t x, staged, row_scales;
     uint32_t x_stride, x_step;
-    uint32_t rows, inputs, padded_rows, padded_inputs;
+    uint32_t rows, inputs, padded_inputs;
 };
 
 #endif

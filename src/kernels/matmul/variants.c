@@ -10,19 +10,21 @@ extern const trd_code trd_matmul_matvec_code, trd_matmul_vecmat_code, trd_matmul
 static const trd_variant stage = {"stage", TRD_ON_VULKAN, .code = &trd_matmul_stage_code,
                                   .tile = {.m = 1, .threads = 128}};
 
+// Both kernels use their memory first for the operands, and then for the sums.
 static uint32_t coopmat_shared(const trd_tile *tile, const void *constants, const trd_caps *caps)
 {
     (void)constants;
     uint32_t operands = (tile->m + tile->n) * (2 * tile->k + 16);
-    uint32_t sums = tile->parts_m * tile->parts_n * 2 * caps->matrix_size * caps->matrix_size * 4;
-    return operands > sums ? operands : sums;
+    uint32_t sums = tile->parts_m * caps->matrix_size * (4 * tile->n + 32 * tile->parts_n);
+    return (uint32_t)trd_max(operands, sums);
 }
 
 static uint32_t split_shared(const trd_tile *tile, const void *constants, const trd_caps *caps)
 {
     (void)constants;
-    (void)caps;
-    return tile->parts_k * tile->m * tile->n * 4;
+    uint32_t operands = (tile->m + tile->n) * (4 * caps->matrix_size + 16);
+    uint32_t sums = tile->m * (4 * tile->n + 32);
+    return tile->parts_k * (uint32_t)trd_max(operands, sums);
 }
 
 // clang-format off
@@ -43,24 +45,24 @@ static uint32_t split_shared(const trd_tile *tile, const void *constants, const 
     BOTH_TYPES("coopmat2-" #m "x" #n, coopmat2, TRD_HAS_COOPMAT | TRD_HAS_COOPMAT2,                \
                TRD_OUT_ALIGNED, TRD_ALL, NULL, speed, delay, m, n, k, threads, 0, 0, 0)
 
-#define COOPMAT(m, n, k, parts_m, parts_n, speed, delay)                                           \
-    BOTH_TYPES("coopmat-" #m "x" #n, coopmat, TRD_HAS_COOPMAT, 0, TRD_ALLOWS, coopmat_shared,      \
-               speed, delay, m, n, k, 0, parts_m, parts_n, 1)
+#define COOPMAT(m, n, k, parts_m, parts_n, expects, speed, delay)                                  \
+    BOTH_TYPES("coopmat-" #m "x" #n, coopmat, TRD_HAS_COOPMAT, expects, TRD_ALLOWS,                \
+               coopmat_shared, speed, delay, m, n, k, 0, parts_m, parts_n, 1)
 
 #define SPLIT(m, n, k, parts_k, speed, delay)                                                      \
-    BOTH_TYPES("coopmat-split-" #m "x" #n, coopmat_split, TRD_HAS_COOPMAT, 0, TRD_ALL,             \
+    BOTH_TYPES("coopmat-split-" #m "x" #n, coopmat_split, TRD_HAS_COOPMAT, 0, TRD_ALLOWS,          \
                split_shared, speed, delay, m, n, k, 0, 1, 1, parts_k)
 
 // Tiles, speeds and delays are from an H100.
 static const trd_variant vulkan_rows[] = {
-    //       m    n    k    threads  speed delay
-    COOPMAT2(128, 256, 64,  256,     1200, 100),
-    COOPMAT2(128, 128, 64,  256,     1000, 100),
-    //       m    n    k    parts    speed delay
-    COOPMAT( 128, 128, 32,  2, 2,    900,  100),
-    COOPMAT( 64,  64,  64,  2, 2,    500,  300),
-    SPLIT(   32,  32,  512, 8,       250,  600),
-    SPLIT(   16,  32,  512, 8,       170,  600),
+    //       m    n    k     threads                 speed delay
+    COOPMAT2(128, 256, 64,   256,                    1030, 100),
+    //       m    n    k     parts  expects          speed delay
+    COOPMAT( 128, 256, 32,   2, 4,  TRD_OUT_ALIGNED, 1400, 100),
+    COOPMAT( 128, 128, 32,   2, 2,  TRD_OUT_ALIGNED, 1300, 100),
+    COOPMAT( 64,  64,  64,   2, 2,  0,               600,  300),
+    SPLIT(   32,  32,  1024, 8,                      350,  1000),
+    SPLIT(   16,  16,  2048, 16,                     190,  1000),
     //    name             kernel  expects        m    n    k    threads speed delay
     PLAIN("tiled-128",     tiled,  TRD_QUADS,     128, 128, 8,   256,    120,  100),
     PLAIN("tiled-64",      tiled,  TRD_QUADS,     64,  64,  16,  128,    80,   300),

@@ -1,10 +1,29 @@
 // The parts of line.h that are not worth inlining.
 #include "kernels/simd/line.h"
 
-#include "core/half.h"
+// As trd_from_fp8, for bytes side by side.
+TRD_INLINE trd_vec load_fp8(const uint8_t *bytes, trd_type type)
+{
+    uint16_t halves[TRD_LANES];
+    for (int i = 0; i < TRD_LANES; i++) {
+        uint16_t size = (uint16_t)((bytes[i] & 0x7F) << 7), nan = (size + 0x80) & 0x4000;
+        halves[i] =
+            (uint16_t)(type == TRD_E5M2 ? bytes[i] << 8 : (bytes[i] & 0x80) << 8 | nan | size);
+    }
+    return trd_load_f16(halves) * (type == TRD_E4M3 ? 256.0F : 1.0F);
+}
 
 trd_vec TRD_AT_LEVEL(trd_read_lanes)(uint64_t address, trd_type type, int64_t step, int64_t count)
 {
+    if (trd_is_fp8(type)) {
+        uint8_t bytes[TRD_LANES] = {0};
+        if (step == 1 && count >= TRD_LANES)
+            memcpy(bytes, trd_pointer(address), TRD_LANES);
+        else
+            for (int i = 0; i < TRD_LANES && i < count; i++)
+                bytes[i] = (uint8_t)*trd_pointer(address + i * step);
+        return type == TRD_E4M3 ? load_fp8(bytes, TRD_E4M3) : load_fp8(bytes, TRD_E5M2);
+    }
     float lanes[TRD_LANES] = {0};
     for (int64_t i = 0; i < trd_min(count, TRD_LANES); i++)
         lanes[i] = trd_load_number(trd_pointer(address + i * step), type);
@@ -14,8 +33,13 @@ trd_vec TRD_AT_LEVEL(trd_read_lanes)(uint64_t address, trd_type type, int64_t st
 void TRD_AT_LEVEL(trd_write_lanes)(uint64_t address, trd_type type, int64_t step, int64_t count,
                                    trd_vec value)
 {
-    for (int64_t i = 0; i < trd_min(count, TRD_LANES); i++)
-        trd_store_number(trd_pointer(address + i * step), type, value[i]);
+    for (int64_t i = 0; i < trd_min(count, TRD_LANES); i++) {
+        uint8_t *to = (uint8_t *)trd_pointer(address + i * step);
+        if (trd_is_fp8(type))
+            *to = trd_to_fp8(value[i], type);
+        else
+            trd_store_number(to, type, value[i]);
+    }
 }
 
 TRD_INLINE void move_entries(trd_line to, trd_line from, int64_t size)
@@ -34,6 +58,8 @@ void trd_copy_line(trd_line to, trd_line from)
     if (to.type != from.type) {
         for (int64_t i = 0; i < to.count; i += TRD_LANES)
             trd_write(to, i, trd_read(from, i));
+    } else if (trd_bytes_of(to.type) == 1) {
+        move_entries(to, from, 1);
     } else if (trd_bytes_of(to.type) == 2) {
         move_entries(to, from, 2);
     } else {

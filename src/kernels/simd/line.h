@@ -3,6 +3,7 @@
 #ifndef TRD_KERNELS_SIMD_LINE_H
 #define TRD_KERNELS_SIMD_LINE_H
 
+#include "core/fp8.h"
 #include "kernels/blocks.h"
 #include "kernels/simd/vector.h"
 
@@ -16,7 +17,8 @@ typedef struct trd_line {
 
 TRD_INLINE trd_line trd_line_at(uint64_t address, trd_type type, uint64_t step, int64_t count)
 {
-    int64_t direct = (int64_t)step == trd_bytes_of(type) ? count - TRD_LANES + 1 : 0;
+    bool plain = (int64_t)step == trd_bytes_of(type) && !trd_is_fp8(type);
+    int64_t direct = plain ? count - TRD_LANES + 1 : 0;
     return (trd_line){address, (int64_t)step, count, direct, type};
 }
 

@@ -43,7 +43,7 @@ TRD_INLINE void trd_fetch(uint64_t address)
 
 TRD_INLINE int64_t trd_bytes_of(trd_type type)
 {
-    return type == TRD_F16 || type == TRD_BF16 ? 2 : 4;
+    return type == TRD_F16 || type == TRD_BF16 ? 2 : type >= TRD_BOOL ? 1 : type == TRD_I64 ? 8 : 4;
 }
 
 // Loads and stores take any alignment.
