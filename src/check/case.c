@@ -77,6 +77,14 @@ trd_operand *trd_case_output(trd_case *c, const char *name, trd_tensor *field, t
     return operand;
 }
 
+trd_operand *trd_case_statistic(trd_case *c, const char *name, trd_tensor *field, trd_form form,
+                                trd_shape shape)
+{
+    trd_operand *operand = trd_case_output(c, name, field, form, shape, NULL);
+    operand->is_statistic = true;
+    return operand;
+}
+
 static void append_list(char *text, size_t size, const char *format, va_list arguments)
     TRD_PRINTF(3, 0);
 static void append_list(char *text, size_t size, const char *format, va_list arguments)
@@ -152,8 +160,9 @@ static void poison(trd_case *c, const trd_operand *output)
     if (output->count)
         end = trd_row_offset(view, trd_reference_rows(view) - 1) +
               (trd_reference_width(view) - 1) * trd_element_step(view);
+    uint16_t pair = trd_type_size(view->type) == 1 ? TRD_BYTE_POISON * 0x101 : TRD_POISON;
     for (int64_t at = (int64_t)view->offset - TRD_GUARD; at < end + TRD_GUARD; at += 2)
-        trd_element_store(c->image + at, TRD_F16, TRD_POISON);
+        trd_element_store(c->image + at, TRD_F16, pair);
 }
 
 static void store_tensor(trd_case *c, trd_operand *input)
@@ -184,7 +193,7 @@ static void store_weights(trd_operand *operand)
     for (int64_t o = 0; o < desc->outputs; o++) {
         for (int64_t i = 0; i < desc->inputs; i++) {
             double *value = &operand->values[o * desc->inputs + i];
-            uint32_t bits = trd_reference_encode(desc->type, *value);
+            uint64_t bits = trd_reference_encode(desc->type, *value);
             int64_t index = desc->transposed ? i * desc->outputs + o : o * desc->inputs + i;
             trd_element_store(data + index * size, desc->type, bits);
             *value = trd_reference_decode(desc->type, bits);

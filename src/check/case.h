@@ -28,6 +28,10 @@ enum {
     F16 = TRD_F16,
     BF16 = TRD_BF16,
     I32 = TRD_I32,
+    I64 = TRD_I64,
+    BOOL = TRD_BOOL,
+    E4M3 = TRD_E4M3,
+    E5M2 = TRD_E5M2,
     TYPE_BITS = 15,
 
     PADDED = 1 << 4,     // gaps between rows, which stay aligned to 16 bytes
@@ -45,6 +49,8 @@ enum {
     LOOKUP = 1 << 13,
     BORROWED = 1 << 14,
     CONVERTED = 1 << 15, // handed over in another type than it is stored in
+
+    SPLIT = 1 << 16, // a paged cache in the split layout: see cases/pages.h
 };
 
 typedef struct trd_shape {
@@ -79,6 +85,7 @@ typedef struct trd_operand {
     double deviation; // of an input's random values. Default 1
     bool is_output;
     bool is_activation;         // its type bears on the tolerance
+    bool is_statistic;          // of a softmax: as good as f32, relative to at least 1 an entry
     trd_tensor *field;          // where the descriptor holds the tensor, or else:
     const trd_weights **handle; // where it holds the weights that are made from:
     trd_weights_desc weights;
@@ -87,9 +94,10 @@ typedef struct trd_operand {
 
 enum {
     TRD_MAX_OPERANDS = 12,
-    TRD_GUARD = 1024,    // bytes before and after each tensor
-    TRD_PAGE = 1 << 16,  // see `pages`
-    TRD_POISON = 0x7FA5, // fills outputs and their guards; alone or doubled, a NaN in every type
+    TRD_GUARD = 1024,       // bytes before and after each tensor
+    TRD_PAGE = 1 << 16,     // see `pages`
+    TRD_POISON = 0x7FA5,    // fills outputs and their guards; alone or doubled, a NaN in every type
+    TRD_BYTE_POISON = 0xA5, // likewise for FP8. It is a number, as a result may be any of the NaNs
 };
 
 typedef struct trd_case {
@@ -103,13 +111,15 @@ typedef struct trd_case {
         trd_pool_desc pool;
         trd_gated_matmul_desc matmul;
         trd_attention_desc attention;
+        trd_paged_attention_desc paged;
+        trd_merge_desc merge;
     } desc;
     trd_random random;
     trd_operand operands[TRD_MAX_OPERANDS];
     size_t operand_count;
     trd_type precision; // bears on the tolerance like an activation's type
     bool exact;         // each result is the expected value rounded once, to the bit
-    char options[200];  // in words
+    char options[400];  // in words
 
     // The image is `pages` pages of `page_size` bytes. There is one unless a tensor is FAR: that
     // has an entry in each page of TRD_PAGE bytes, and the harness moves the pages apart.
@@ -129,6 +139,9 @@ trd_operand *trd_case_weights(trd_case *c, const char *name, const trd_weights *
 // `input` is the operand that IN_PLACE refers to.
 trd_operand *trd_case_output(trd_case *c, const char *name, trd_tensor *field, trd_form form,
                              trd_shape shape, const trd_operand *input);
+// An output that `is_statistic`, such as a log-sum-exp.
+trd_operand *trd_case_statistic(trd_case *c, const char *name, trd_tensor *field, trd_form form,
+                                trd_shape shape);
 // An input that is part of a view from trd_case_place, as the keys are of a packed QKV buffer.
 trd_operand *trd_case_part(trd_case *c, const char *name, trd_tensor *field, trd_tensor view);
 
@@ -168,8 +181,8 @@ trd_tensor trd_case_place(trd_case *c, trd_form form, trd_shape shape);
 int64_t trd_row_offset(const trd_tensor *view, int64_t row);
 int64_t trd_element_step(const trd_tensor *view);
 
-uint32_t trd_element_load(const unsigned char *at, trd_type type);
-void trd_element_store(unsigned char *at, trd_type type, uint32_t bits);
+uint64_t trd_element_load(const unsigned char *at, trd_type type);
+void trd_element_store(unsigned char *at, trd_type type, uint64_t bits);
 
 // Sequences one after another along the token axis.
 typedef struct trd_packing {

@@ -25,7 +25,7 @@ enum {
 typedef struct variant {
     trd_check_report report;
     const char *forced; // NULL for the library's own choice
-    char failures[FAILURES_KEPT][1400];
+    char failures[FAILURES_KEPT][1800];
     trd_error declined; // the last reason given
 } variant;
 
@@ -69,7 +69,7 @@ static char *add_failure(variant *v)
 
 static void fail_case(variant *v, const trial *t, const char *fault)
 {
-    char *line = add_failure(v), description[800];
+    char *line = add_failure(v), description[1200];
     if (!line)
         return;
     trd_case_describe(&t->c, description, sizeof description);

@@ -19,6 +19,8 @@ static double tolerance_of(trd_type type)
 // A narrow second output is no excuse for the first, so other outputs do not count.
 static double tolerance_for(const trd_case *c, const trd_operand *output)
 {
+    if (output->is_statistic)
+        return tolerance_of(TRD_F32);
     double tolerance = fmax(tolerance_of(c->precision), tolerance_of(output->view.type));
     for (size_t i = 0; i < c->operand_count; i++)
         if (c->operands[i].is_activation && !c->operands[i].is_output)
@@ -33,10 +35,12 @@ typedef struct element {
     bool unchanged; // it has the bits that it started with
 } element;
 
-static double miss_of(const trd_case *c, trd_type type, uint32_t bits, const element *e)
+static double miss_of(const trd_case *c, trd_type type, uint64_t bits, const element *e)
 {
     if (e->expected == TRD_UNTOUCHED)
         return e->unchanged ? 0 : INFINITY;
+    if (!c->exact && isinf(e->expected))
+        return e->got == e->expected ? 0 : INFINITY;
     if (!c->exact)
         return isfinite(e->got - e->expected) ? fabs(e->got - e->expected) : INFINITY;
     if (isnan(e->expected))
@@ -51,10 +55,10 @@ static double judge_row(const trd_case *c, const trd_operand *output, int64_t ro
     const trd_tensor *view = &output->view;
     int64_t width = trd_reference_width(view), step = trd_element_step(view);
     int64_t at = trd_row_offset(view, row);
-    double misses = 0, squares = 0;
+    double misses = 0, squares = 0, least_square = output->is_statistic ? 1 : 0;
     for (int64_t i = 0; i < width; i++, at += step) {
-        uint32_t bits = trd_element_load(after + at, view->type);
-        uint32_t before = trd_element_load(c->image + at, view->type);
+        uint64_t bits = trd_element_load(after + at, view->type);
+        uint64_t before = trd_element_load(c->image + at, view->type);
         trd_element_store(after + at, view->type, before);
         element e = {i, trd_reference_decode(view->type, bits), output->values[row * width + i], 0,
                      bits == before};
@@ -64,7 +68,7 @@ static double judge_row(const trd_case *c, const trd_operand *output, int64_t ro
         e.miss = miss_of(c, view->type, bits, &e);
         misses += e.miss * e.miss;
         if (!c->exact && e.expected != TRD_UNTOUCHED && isfinite(e.expected))
-            squares += e.expected * e.expected;
+            squares += fmax(e.expected * e.expected, least_square);
         if (e.miss > worst->miss)
             *worst = e;
     }

@@ -8,8 +8,9 @@
 // The distance between entries of an axis, each of which needs `extent` elements.
 static int64_t stride_over(int64_t extent, trd_form form)
 {
+    int64_t unit = trd_type_size(form & TYPE_BITS) == 1 ? 16 : 8;
     if (form & PADDED)
-        return trd_round_up(extent, 8) + 8;
+        return trd_round_up(extent, unit) + unit;
     return form & ODD ? (extent + 1) | 1 : extent;
 }
 
@@ -53,25 +54,31 @@ int64_t trd_element_step(const trd_tensor *view)
     return view->strides[view->rank - 1] * (int64_t)trd_type_size(view->type);
 }
 
-uint32_t trd_element_load(const unsigned char *at, trd_type type)
+typedef union element {
+    uint16_t u16;
+    uint32_t u32;
+    uint64_t u64;
+} element;
+
+uint64_t trd_element_load(const unsigned char *at, trd_type type)
 {
-    if (type == TRD_F16 || type == TRD_BF16) {
-        uint16_t narrow;
-        memcpy(&narrow, at, sizeof narrow);
-        return narrow;
+    element e;
+    switch (trd_type_size(type)) {
+    case 1: return *at;
+    case 2: memcpy(&e, at, 2); return e.u16;
+    case 4: memcpy(&e, at, 4); return e.u32;
+    default: memcpy(&e, at, 8); return e.u64;
     }
-    uint32_t bits;
-    memcpy(&bits, at, sizeof bits);
-    return bits;
 }
 
-void trd_element_store(unsigned char *at, trd_type type, uint32_t bits)
+void trd_element_store(unsigned char *at, trd_type type, uint64_t bits)
 {
-    uint16_t narrow = (uint16_t)bits;
-    if (type == TRD_F16 || type == TRD_BF16)
-        memcpy(at, &narrow, sizeof narrow);
-    else
-        memcpy(at, &bits, sizeof bits);
+    switch (trd_type_size(type)) {
+    case 1: *at = (uint8_t)bits; break;
+    case 2: memcpy(at, &(uint16_t){(uint16_t)bits}, 2); break;
+    case 4: memcpy(at, &(uint32_t){(uint32_t)bits}, 4); break;
+    default: memcpy(at, &bits, 8);
+    }
 }
 
 static int64_t length_of(const trd_packing *packing, int64_t sequence)

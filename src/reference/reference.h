@@ -9,11 +9,11 @@
 
 #include "treadle/experimental.h"
 
-// The number that an element's bits stand for.
-double trd_reference_decode(trd_type type, uint32_t bits);
+// The number that an element's bits stand for. That of a TRD_BOOL is its byte.
+double trd_reference_decode(trd_type type, uint64_t bits);
 
-// The bits of the nearest element; a tie goes to the even one.
-uint32_t trd_reference_encode(trd_type type, double value);
+// The bits of the nearest element; a tie goes to the even one. FP8 saturates.
+uint64_t trd_reference_encode(trd_type type, double value);
 
 // The value as it is after being stored in `type`.
 double trd_reference_round(trd_type type, double value);
@@ -21,6 +21,20 @@ double trd_reference_round(trd_type type, double value);
 // A tensor is `rows` rows of `width` entries, where the width is that of its last axis.
 int64_t trd_reference_rows(const trd_tensor *tensor);
 int64_t trd_reference_width(const trd_tensor *tensor);
+
+// The sizes of a paged cache.
+typedef struct trd_reference_cache {
+    int64_t pages, page_size, kv_heads, width, value_width;
+    int64_t x; // of the split layout; 0 in the token-major one
+} trd_reference_cache;
+
+trd_reference_cache trd_reference_cache_of(const trd_tensor *k_cache, const trd_tensor *v_cache);
+
+// Where a cache's numbers hold entry `i` of a head. Slots are counted through all the pages.
+int64_t trd_reference_key_index(const trd_reference_cache *cache, int64_t slot, int64_t head,
+                                int64_t i);
+int64_t trd_reference_value_index(const trd_reference_cache *cache, int64_t slot, int64_t head,
+                                  int64_t i);
 
 double trd_reference_activation(trd_activation activation, double a);
 

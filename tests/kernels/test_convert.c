@@ -17,7 +17,7 @@ static void assert_converts(trd_type to, trd_type from, const uint32_t *patterns
     assert_int_equal(trd_convert(result + 1, to, source + 1, from, count, NULL), TRD_OK);
     for (size_t i = 0; i < count; i++) {
         double value = trd_reference_decode(from, patterns[i]);
-        uint32_t got = trd_element_load(result + 1 + i * to_size, to);
+        uint64_t got = trd_element_load(result + 1 + i * to_size, to);
         if (isnan(value) ? !isnan(trd_reference_decode(to, got))
                          : got != trd_reference_encode(to, value))
             fail_msg("%s %#x became %s %#x", trd_type_name(from), patterns[i], trd_type_name(to),

@@ -22,14 +22,32 @@ static void elements_have_their_defined_values(void **state)
     (void)state;
     static const struct {
         trd_type type;
-        uint32_t bits;
+        uint64_t bits;
         double value;
     } known[] = {
-        {TRD_F16, 0x3C00, 1},         {TRD_F16, 0xC100, -2.5},      {TRD_F16, 0x7BFF, 65504},
-        {TRD_F16, 0x0001, 0x1p-24},   {TRD_F16, 0x0400, 0x1p-14},   {TRD_F16, 0xFC00, -INFINITY},
-        {TRD_BF16, 0x3F80, 1},        {TRD_BF16, 0x4049, 3.140625}, {TRD_BF16, 0x0001, 0x1p-133},
-        {TRD_BF16, 0x7F80, INFINITY}, {TRD_F32, 0x3DCCCCCD, 0.1F},  {TRD_F32, 1, 0x1p-149},
-        {TRD_F16, 0x8000, -0.0},      {TRD_I32, 0xFFFFFFF9, -7},
+        {TRD_F16, 0x3C00, 1},
+        {TRD_F16, 0xC100, -2.5},
+        {TRD_F16, 0x7BFF, 65504},
+        {TRD_F16, 0x0001, 0x1p-24},
+        {TRD_F16, 0x0400, 0x1p-14},
+        {TRD_F16, 0xFC00, -INFINITY},
+        {TRD_BF16, 0x3F80, 1},
+        {TRD_BF16, 0x4049, 3.140625},
+        {TRD_BF16, 0x0001, 0x1p-133},
+        {TRD_BF16, 0x7F80, INFINITY},
+        {TRD_F32, 0x3DCCCCCD, 0.1F},
+        {TRD_F32, 1, 0x1p-149},
+        {TRD_F16, 0x8000, -0.0},
+        {TRD_I32, 0xFFFFFFF9, -7},
+        {TRD_I64, 0xFFFFFFFF00000000, -0x1p32},
+        {TRD_BOOL, 0x80, 128},
+        {TRD_E4M3, 0x38, 1},
+        {TRD_E4M3, 0x78, 256},
+        {TRD_E4M3, 0xFE, -448},
+        {TRD_E4M3, 0x01, 0x1p-9},
+        {TRD_E5M2, 0xC1, -2.5},
+        {TRD_E5M2, 0x7B, 57344},
+        {TRD_E5M2, 0x01, 0x1p-16},
     };
     for (size_t i = 0; i < TRD_COUNT(known); i++) {
         assert_true(trd_reference_decode(known[i].type, known[i].bits) == known[i].value);
@@ -54,6 +72,39 @@ static void ties_round_to_even(void **state)
     assert_true(trd_reference_round(TRD_BF16, 257) == 256);
     assert_true(trd_reference_round(TRD_BF16, -259) == -260);
     assert_true(trd_reference_round(TRD_F32, 16777217) == 16777216);
+}
+
+static void fp8_saturates_and_keeps_nan(void **state)
+{
+    (void)state;
+    assert_true(trd_reference_round(TRD_E4M3, 17) == 16);
+    assert_true(trd_reference_round(TRD_E4M3, 19) == 20);
+    assert_true(trd_reference_round(TRD_E4M3, 0x1p-10) == 0);
+    assert_true(trd_reference_round(TRD_E4M3, 480) == 448);
+    assert_true(trd_reference_round(TRD_E4M3, -INFINITY) == -448);
+    assert_true(trd_reference_round(TRD_E5M2, 11) == 12);
+    assert_true(trd_reference_round(TRD_E5M2, INFINITY) == 57344);
+    assert_true(trd_reference_decode(TRD_E5M2, 0x7C) == INFINITY);
+    for (trd_type type = TRD_E4M3; type <= TRD_E5M2; type++) {
+        assert_true(isnan(trd_reference_decode(type, 0x7F)));
+        assert_true(isnan(trd_reference_decode(type, 0xFF)));
+        assert_true(isnan(trd_reference_round(type, NAN)));
+    }
+}
+
+static void caches_have_two_layouts(void **state)
+{
+    (void)state;
+    // 5 pages of 8 slots, 3 heads, keys of 12 and values of 7. Slot 21 is slot 5 of page 2.
+    trd_tensor k = SHAPE(5, 8, 3, 12), v = SHAPE(5, 8, 3, 7);
+    trd_reference_cache cache = trd_reference_cache_of(&k, &v);
+    assert_int_equal(trd_reference_key_index(&cache, 21, 1, 9), 2 * 288 + 5 * 36 + 12 + 9);
+    assert_int_equal(trd_reference_value_index(&cache, 21, 1, 6), 2 * 168 + 5 * 21 + 7 + 6);
+    k = SHAPE(5, 3, 3, 8, 4);
+    v = SHAPE(5, 3, 7, 8);
+    cache = trd_reference_cache_of(&k, &v);
+    assert_int_equal(trd_reference_key_index(&cache, 21, 1, 9), 2 * 288 + 96 + 2 * 32 + 5 * 4 + 1);
+    assert_int_equal(trd_reference_value_index(&cache, 21, 1, 6), 2 * 168 + 56 + 6 * 8 + 5);
 }
 
 static void functions_of_elements(void **state)
@@ -235,6 +286,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(elements_have_their_defined_values),
         cmocka_unit_test(ties_round_to_even),
+        cmocka_unit_test(fp8_saturates_and_keeps_nan),
+        cmocka_unit_test(caches_have_two_layouts),
         cmocka_unit_test(functions_of_elements),
         cmocka_unit_test(inputs_broadcast),
         cmocka_unit_test(softmax),

@@ -77,7 +77,7 @@ static double near_tie(trd_case *c, trd_type type)
 {
     uint32_t bits = (uint32_t)trd_random_bits(&c->random);
     double middle = (trd_reference_decode(type, bits) + trd_reference_decode(type, bits + 1)) / 2;
-    uint32_t nudged = trd_reference_encode(TRD_F32, middle) + (uint32_t)trd_case_pick(c, -1, 1);
+    uint64_t nudged = trd_reference_encode(TRD_F32, middle) + (uint64_t)trd_case_pick(c, -1, 1);
     return trd_reference_decode(TRD_F32, nudged);
 }
 
