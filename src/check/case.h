@@ -113,6 +113,8 @@ typedef struct trd_case {
         trd_attention_desc attention;
         trd_paged_attention_desc paged;
         trd_merge_desc merge;
+        trd_cache_write_desc cache_write;
+        trd_copy_pages_desc copy_pages;
     } desc;
     trd_random random;
     trd_operand operands[TRD_MAX_OPERANDS];

@@ -28,8 +28,8 @@ static inline uint8_t trd_to_fp8(float value, trd_type type)
 {
     uint32_t dropped = type == TRD_E4M3 ? 20 : 21, bias = type == TRD_E4M3 ? 7 : 15;
     uint32_t sign = trd_bits_of(value) >> 24 & 0x80;
-    if (isnan(value))
-        return (uint8_t)(sign | 0x7F);
+    if (isnan(value)) // with no sign, since devices differ in which one their arithmetic gives it
+        return 0x7F;
     uint32_t size = trd_bits_of(fminf(fabsf(value), type == TRD_E4M3 ? 448 : 57344));
     if (size < (128 - bias) << 23) { // subnormal: add a float whose last place is one step
         uint32_t rounder = (128 - bias + dropped) << 23;

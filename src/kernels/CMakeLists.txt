@@ -1,9 +1,9 @@
-foreach(op attention elementwise gather matmul norm pool rope softmax)
+foreach(op attention cache_write copy_pages elementwise gather matmul norm pool rope softmax)
   target_sources(treadle-objects PRIVATE ${op}/variants.c)
 endforeach()
 add_subdirectory(simd)
 
-foreach(op elementwise gather norm pool rope softmax)
+foreach(op cache_write copy_pages elementwise gather norm pool rope softmax)
   treadle_add_shader(${op} ${op}/${op}.comp)
 endforeach()
 

@@ -5,6 +5,8 @@
 #include "kernels/variant.h"
 
 extern const trd_variant_table *const trd_attention_tables[];
+extern const trd_variant_table *const trd_cache_write_tables[];
+extern const trd_variant_table *const trd_copy_pages_tables[];
 extern const trd_variant_table *const trd_elementwise_tables[];
 extern const trd_variant_table *const trd_gated_matmul_tables[];
 extern const trd_variant_table *const trd_gather_tables[];

@@ -1,4 +1,6 @@
 // Element-wise functions of one or two tensors.
+#include <math.h>
+
 #include "common/sized.h"
 #include "kernels/elementwise/params.h"
 #include "kernels/tables.h"
@@ -26,11 +28,23 @@ static trd_status broadcast(const trd_door *door, const char *name, const trd_te
                              TRD_SHAPE(input), TRD_SHAPE(out));
 }
 
+// The types that `a` and `out` may have.
+static unsigned types_for(const trd_elementwise_desc *desc)
+{
+    switch (desc->function) {
+    case TRD_FUNCTION_COPY: return desc->a.type == TRD_I32 ? TRD_INTEGERS : TRD_OR_FP8;
+    case TRD_FUNCTION_SCALE:
+    case TRD_FUNCTION_UNSCALE: return TRD_OR_FP8;
+    default: return 0;
+    }
+}
+
 static trd_status check(const trd_elementwise_desc *desc, trd_door *door)
 {
-    TRD_TRY(trd_door_choice(door, "function", (int)desc->function, TRD_FUNCTION_SILU_MUL));
-    bool integers = desc->function == TRD_FUNCTION_COPY && desc->a.type == TRD_I32;
-    unsigned kind = integers ? TRD_INTEGERS : 0;
+    TRD_TRY(trd_door_choice(door, "function", (int)desc->function, TRD_FUNCTION_UNSCALE));
+    if (desc->function == TRD_FUNCTION_UNSCALE && (!isfinite(desc->scale) || desc->scale == 0))
+        return TRD_REFUSE(door, "scale is %g, and a divisor must be finite and not 0", desc->scale);
+    unsigned kind = types_for(desc);
     TRD_TRY(trd_door_tensor(door, "a", &desc->a, TRD_ANY_RANK, kind | TRD_IN_PLACE));
     if (desc->function == TRD_FUNCTION_ADD || desc->function == TRD_FUNCTION_MUL ||
         desc->function == TRD_FUNCTION_SILU_MUL)

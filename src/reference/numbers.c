@@ -74,6 +74,8 @@ static uint32_t encode_float(trd_type type, double value)
         return bits;
     }
     double size = fmin(fabs(value), f->saturation);
+    if (type == TRD_E4M3 || type == TRD_E5M2)
+        size = (float)size;
     if (size == 0)
         return sign;
     int exponent = ilogb(size);

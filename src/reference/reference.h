@@ -12,7 +12,8 @@
 // The number that an element's bits stand for. That of a TRD_BOOL is its byte.
 double trd_reference_decode(trd_type type, uint64_t bits);
 
-// The bits of the nearest element; a tie goes to the even one. FP8 saturates.
+// The bits of the nearest element; a tie goes to the even one. FP8 goes by way of f32, and
+// saturates.
 uint64_t trd_reference_encode(trd_type type, double value);
 
 // The value as it is after being stored in `type`.
@@ -35,6 +36,12 @@ int64_t trd_reference_key_index(const trd_reference_cache *cache, int64_t slot, 
                                 int64_t i);
 int64_t trd_reference_value_index(const trd_reference_cache *cache, int64_t slot, int64_t head,
                                   int64_t i);
+
+// These two leave alone the entries of their outputs that the operator does.
+void trd_reference_cache_write(const trd_cache_write_desc *desc, const double *k, const double *v,
+                               const double *slots, double *k_cache, double *v_cache);
+void trd_reference_copy_pages(const trd_copy_pages_desc *desc, const double *from,
+                              const double *pairs, double *to);
 
 double trd_reference_activation(trd_activation activation, double a);
 

@@ -1,12 +1,12 @@
 // The cases of the element-wise operator: casts to the bit, broadcasting, activations far from 0.
-#include <math.h>
-
+#include "check/cases/planted.h"
 #include "check/suite.h"
+#include "core/fp8.h"
 
-enum { COPY, ADD, MUL, SCALE, SILU, GELU, GELU_TANH, SILU_MUL }; // trd_function, in short
+enum { COPY, ADD, MUL, SCALE, SILU, GELU, GELU_TANH, SILU_MUL, UNSCALE }; // trd_function, in short
 
-static const char *const function_names[] = {"copy", "add",  "mul",       "scale",
-                                             "silu", "gelu", "gelu_tanh", "silu_mul"};
+static const char *const function_names[] = {"copy", "add",       "mul",      "scale",  "silu",
+                                             "gelu", "gelu_tanh", "silu_mul", "unscale"};
 
 typedef struct spec {
     int function;
@@ -29,6 +29,8 @@ static const spec quick[] = {
     {GELU_TANH, F32,             0,           F32,          {2, {12, 33}},      NULL, NULL, true},
     {SILU_MUL,  BF16 | PADDED,   BF16,        BF16,         {2, {12, 96}},      NULL, NULL, true},
     {COPY,      F32,             0,           F16,          {3, {3, 0, 8}},     NULL, NULL, false},
+    {UNSCALE,   F32,             0,           E5M2,         {2, {11, 132}},     NULL, NULL, false},
+    {SCALE,     E4M3 | ASKEW,    0,           F32,          {2, {9, 31}},       NULL, NULL, false},
 };
 
 static const spec full[] = {
@@ -52,6 +54,16 @@ static const spec full[] = {
     {GELU,      F16 | ASKEW,     0,           F16,          {2, {12, 33}},      NULL, NULL, true},
     {GELU_TANH, F16,             0,           IN_PLACE,     {2, {12, 64}},      NULL, NULL, true},
     {SILU_MUL,  F32,             F32 | ASKEW, IN_PLACE,     {2, {40, 77}},      NULL, NULL, true},
+    {COPY,      F32,             0,           E4M3,         {1, {1400}},        NULL, NULL, false},
+    {COPY,      F16,             0,           E5M2 | SPREAD, {1, {65536}},      NULL, NULL, false},
+    {COPY,      E5M2,            0,           BF16,         {2, {4, 64}},       NULL, NULL, false},
+    {COPY,      E4M3 | SPREAD,   0,           E5M2,         {1, {259}},         NULL, NULL, false},
+    {COPY,      E4M3 | TRANSPOSED, 0,         E4M3,         {2, {17, 19}},      NULL, NULL, false},
+    {SCALE,     E5M2,            0,           F32 | PADDED, {2, {4, 64}},       NULL, NULL, false},
+    {SCALE,     F32 | SHIFTED,   0,           E4M3,         {1, {1401}},        NULL, NULL, false},
+    {UNSCALE,   F32 | ASKEW,     0,           E4M3 | ASKEW, {2, {11, 133}},     NULL, NULL, false},
+    {UNSCALE,   BF16,            0,           E4M3,         {1, {65536}},       NULL, NULL, false},
+    {UNSCALE,   F16 | PADDED,    0,           IN_PLACE,     {2, {40, 100}},     NULL, NULL, false},
 };
 
 static const spec large[] = {
@@ -70,33 +82,6 @@ static trd_shape input_shape(trd_shape out, const char *axes)
     for (int axis = 0; axis < shape.rank; axis++)
         shape.axes[axis] = axes[axis] == '1' ? 1 : out.axes[out.rank - shape.rank + axis];
     return shape;
-}
-
-// A number halfway between two neighbours of `type`, or one f32 step to either side of that.
-static double near_tie(trd_case *c, trd_type type)
-{
-    uint32_t bits = (uint32_t)trd_random_bits(&c->random);
-    double middle = (trd_reference_decode(type, bits) + trd_reference_decode(type, bits + 1)) / 2;
-    uint64_t nudged = trd_reference_encode(TRD_F32, middle) + (uint64_t)trd_case_pick(c, -1, 1);
-    return trd_reference_decode(TRD_F32, nudged);
-}
-
-// Every value of a 16-bit type in turn, and for the others, those that are the hardest to cast.
-static void plant_casts(trd_case *c, trd_operand *a, trd_type to)
-{
-    static const double edges[] = {0,       NAN,        INFINITY, 65504,    65519.99,   65520,
-                                   1e5,     FLT_MAX,    0x1p-14,  0x1p-24,  0x1p-25,    0x1.8p-24,
-                                   FLT_MIN, 0x1.01p-25, 0x1p-133, 0x1p-134, 0x1.FFp127, 0x1p-149};
-    trd_type from = a->view.type;
-    uint32_t first = (uint32_t)trd_random_bits(&c->random);
-    for (int64_t i = 0; i < a->count; i++) {
-        if (from != TRD_F32) // an odd step visits every pattern of bits
-            a->values[i] = trd_reference_decode(from, first + (uint32_t)i * 0x9E3779B1U);
-        else if ((size_t)i < 2 * TRD_COUNT(edges))
-            a->values[i] = copysign(edges[i / 2], i % 2 ? -1 : 1);
-        else
-            a->values[i] = near_tie(c, to);
-    }
 }
 
 // Each row is all of one value, or the large results would hide the errors of the small ones.
@@ -118,17 +103,17 @@ static bool build(trd_case *c, const void *row)
     trd_operand *out = trd_case_output(c, "out", &desc->out, s->out, s->shape, a);
     desc->function = (trd_function)s->function;
     trd_case_note(c, "%s", function_names[s->function]);
-    if (s->function == SCALE) {
+    if (s->function == SCALE || s->function == UNSCALE) {
         desc->scale = -0.37F;
         trd_case_note(c, "by %g", desc->scale);
     }
-    c->exact = s->function == COPY;
+    c->exact = s->function == COPY || trd_is_fp8(a->view.type) || trd_is_fp8(out->view.type);
     a->deviation = 2;
     if (!trd_case_allocate(c))
         return false;
 
-    if (s->function == COPY)
-        plant_casts(c, a, out->view.type);
+    if (c->exact)
+        trd_plant_casts(c, a, out->view.type, s->function == SCALE ? 1 / desc->scale : desc->scale);
     if (s->extreme)
         plant_extremes(a, out->view.type);
     trd_case_store(c);
@@ -139,7 +124,7 @@ static bool build(trd_case *c, const void *row)
 static bool build_random(trd_case *c)
 {
     const trd_form layouts = PADDED | ASKEW | SPREAD | TRANSPOSED;
-    spec s = {.function = (int)trd_case_pick(c, COPY, SILU_MUL)};
+    spec s = {.function = (int)trd_case_pick(c, COPY, UNSCALE)};
     s.shape.rank = (int32_t)trd_case_pick(c, 1, TRD_MAX_RANK);
     for (int axis = 0; axis < s.shape.rank - 1; axis++)
         s.shape.axes[axis] = trd_case_pick(c, 1, 4);

@@ -10,6 +10,7 @@ TRD_INLINE trd_vec apply(trd_function function, trd_vec a, trd_line b, int64_t i
     case TRD_FUNCTION_ADD: return a + trd_read(b, i);
     case TRD_FUNCTION_MUL: return a * trd_read(b, i);
     case TRD_FUNCTION_SCALE: return a * scale;
+    case TRD_FUNCTION_UNSCALE: return a / scale;
     case TRD_FUNCTION_SILU: return trd_silu(a);
     case TRD_FUNCTION_GELU: return trd_gelu(a);
     case TRD_FUNCTION_GELU_TANH: return trd_gelu_tanh(a);

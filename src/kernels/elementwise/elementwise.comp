@@ -6,6 +6,8 @@
 #include "kernels/glsl/memory.glsl"
 #include "kernels/elementwise/params.h"
 #include "kernels/glsl/activations.glsl"
+#include "kernels/glsl/bits.glsl"
+#include "kernels/glsl/divide.glsl"
 #include "kernels/glsl/rows.glsl"
 
 STORED_PARAMS(trd_elementwise_params);
@@ -20,27 +22,13 @@ vec4 apply(vec4 a, vec4 b)
     case TRD_FUNCTION_ADD: return a + b;
     case TRD_FUNCTION_MUL: return a * b;
     case TRD_FUNCTION_SCALE: return a * p.scale;
+    case TRD_FUNCTION_UNSCALE: return divide(a, p.scale, out_type);
     case TRD_FUNCTION_SILU: return activate(a, TRD_ACTIVATION_SILU);
     case TRD_FUNCTION_GELU: return activate(a, TRD_ACTIVATION_GELU);
     case TRD_FUNCTION_GELU_TANH: return activate(a, TRD_ACTIVATION_GELU_TANH);
     case TRD_FUNCTION_SILU_MUL: return activate(a, TRD_ACTIVATION_SILU) * b;
     default: return a;
     }
-}
-
-void copy_bits(Row to, Row from, uint first)
-{
-    uint64_t source = from.address + from.step * first, target = to.address + to.step * first;
-    if (QUADS && size_of(out_type) == 4)
-        Word4(target).bits = Word4(source).bits;
-    else if (QUADS)
-        Word2(target).bits = Word2(source).bits;
-    else
-        for (uint i = 0; i < min(4, to.width - first); i++)
-            if (size_of(out_type) == 4)
-                Word(target + to.step * i).bits = Word(source + from.step * i).bits;
-            else
-                Half(target + to.step * i).bits = Half(source + from.step * i).bits;
 }
 
 void main()
@@ -55,7 +43,7 @@ void main()
 
     if (function == TRD_FUNCTION_COPY && a_type == out_type) {
         for (uint i = 0; i < STEPS && first + 4 * LANES * i < result.width; i++)
-            copy_bits(result, a, first + 4 * LANES * i);
+            store_bits(result, first + 4 * LANES * i, load_bits(a, first + 4 * LANES * i));
         return;
     }
     vec4 values[STEPS]; // all are loaded before any is stored, so that the loads overlap

@@ -13,6 +13,7 @@ TRD_MIRROR(TRD_FUNCTION_SILU, 4);
 TRD_MIRROR(TRD_FUNCTION_GELU, 5);
 TRD_MIRROR(TRD_FUNCTION_GELU_TANH, 6);
 TRD_MIRROR(TRD_FUNCTION_SILU_MUL, 7);
+TRD_MIRROR(TRD_FUNCTION_UNSCALE, 8);
 
 // A copy within one type, which may be i32, moves bits and must not pass through arithmetic.
 #define TRD_ELEMENTWISE_CONSTANTS(X) X(0, function) X(1, a_type) X(2, b_type) X(3, out_type)

@@ -37,7 +37,5 @@ uint to_fp8(float value, uint type)
     uint narrow = (size - ((127 - bias) << 23) + up) >> dropped;
     if (size < (128 - bias) << 23) // subnormal
         narrow = uint(roundEven(uintBitsToFloat(size) * (type == TRD_E4M3 ? 512.0 : 65536.0)));
-    if ((bits & 0x7FFFFFFFu) > 0x7F800000u)
-        narrow = 0x7F;
-    return narrow | (bits >> 24 & 0x80u);
+    return (bits & 0x7FFFFFFFu) > 0x7F800000u ? 0x7Fu : narrow | (bits >> 24 & 0x80u);
 }

@@ -81,6 +81,20 @@ vec4 unpack_fp8(uint bits, uint type)
     return unpack_quad(widen_fp8(bits, type), TRD_F16) * widened_scale(type);
 }
 
+uint pack_fp8(vec4 quad, uint type)
+{
+    return to_fp8(quad.x, type) | to_fp8(quad.y, type) << 8 | to_fp8(quad.z, type) << 16 |
+           to_fp8(quad.w, type) << 24;
+}
+
+// An entry of an i32 or i64 vector. A negative one comes out too large for any tensor.
+uint64_t load_index(uint64_t address, uint type, uint index)
+{
+    address = element(address, type, index);
+    return type == TRD_I64 ? packUint2x32(Word2(address).bits)
+                           : uint64_t(int64_t(int(Word(address).bits)));
+}
+
 int load_int(uint64_t address, uint index)
 {
     return int(Word(element(address, TRD_I32, index)).bits);
@@ -124,8 +138,7 @@ vec4 load_quad(uint64_t address, uint type)
 void store_quad(uint64_t address, uint type, vec4 quad)
 {
     if (is_fp8(type))
-        Word(address).bits = to_fp8(quad.x, type) | to_fp8(quad.y, type) << 8 |
-                             to_fp8(quad.z, type) << 16 | to_fp8(quad.w, type) << 24;
+        Word(address).bits = pack_fp8(quad, type);
     else if (size_of(type) == 4)
         Word4(address).bits = floatBitsToUint(quad);
     else

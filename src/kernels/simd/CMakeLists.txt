@@ -3,6 +3,8 @@ set(cpu_kernels
     line.c
     panel.c
     ../attention/cpu.c
+    ../cache_write/cpu.c
+    ../copy_pages/cpu.c
     ../elementwise/cpu.c
     ../gather/cpu.c
     ../matmul/cpu.c

@@ -13,6 +13,22 @@ TRD_INLINE trd_vec load_fp8(const uint8_t *bytes, trd_type type)
     return trd_load_f16(halves) * (type == TRD_E4M3 ? 256.0F : 1.0F);
 }
 
+// As trd_to_fp8, giving each lane's byte in its low bits.
+TRD_INLINE trd_bits narrow_to_fp8(trd_vec value, trd_type type)
+{
+    uint32_t dropped = type == TRD_E4M3 ? 20 : 21, bias = type == TRD_E4M3 ? 7 : 15;
+    trd_vec size = trd_at_most(trd_abs(value), trd_splat(type == TRD_E4M3 ? 448 : 57344));
+    trd_bits bits = (trd_bits)size;
+    trd_bits up = (1U << (dropped - 1)) - 1 + (bits >> dropped & 1);
+    trd_bits normal = (bits - ((127 - bias) << 23) + up) >> dropped;
+    uint32_t rounder = (128 - bias + dropped) << 23;
+    trd_bits subnormal = (trd_bits)(size + trd_float_of(rounder)) - rounder;
+    trd_ints is_small = size < trd_float_of((128 - bias) << 23);
+    trd_bits narrow = (trd_bits)trd_select(is_small, (trd_vec)subnormal, (trd_vec)normal);
+    trd_bits is_nan = (trd_bits)((trd_ints)trd_abs(value) > 0x7F800000);
+    return (is_nan & 0x7F) | (~is_nan & (narrow | ((trd_bits)value >> 24 & 0x80)));
+}
+
 trd_vec TRD_AT_LEVEL(trd_read_lanes)(uint64_t address, trd_type type, int64_t step, int64_t count)
 {
     if (trd_is_fp8(type)) {
@@ -33,13 +49,15 @@ trd_vec TRD_AT_LEVEL(trd_read_lanes)(uint64_t address, trd_type type, int64_t st
 void TRD_AT_LEVEL(trd_write_lanes)(uint64_t address, trd_type type, int64_t step, int64_t count,
                                    trd_vec value)
 {
-    for (int64_t i = 0; i < trd_min(count, TRD_LANES); i++) {
-        uint8_t *to = (uint8_t *)trd_pointer(address + i * step);
-        if (trd_is_fp8(type))
-            *to = trd_to_fp8(value[i], type);
-        else
-            trd_store_number(to, type, value[i]);
+    if (trd_is_fp8(type)) {
+        trd_bits bytes =
+            type == TRD_E4M3 ? narrow_to_fp8(value, TRD_E4M3) : narrow_to_fp8(value, TRD_E5M2);
+        for (int i = 0; i < TRD_LANES && i < count; i++)
+            *(uint8_t *)trd_pointer(address + i * step) = (uint8_t)bytes[i];
+        return;
     }
+    for (int64_t i = 0; i < trd_min(count, TRD_LANES); i++)
+        trd_store_number(trd_pointer(address + i * step), type, value[i]);
 }
 
 TRD_INLINE void move_entries(trd_line to, trd_line from, int64_t size)

@@ -58,6 +58,13 @@ TRD_INLINE uint64_t trd_head_address(const trd_heads *heads, uint64_t token, uin
     return heads->address + token * heads->token_stride + head * heads->head_stride;
 }
 
+// An entry of an i32 or i64 vector. A negative one comes out too large for any tensor.
+TRD_INLINE uint64_t trd_load_index(uint64_t address, trd_type type, int64_t index)
+{
+    const void *vector = trd_pointer(address);
+    return type == TRD_I64 ? ((const int64_t *)vector)[index] : ((const int32_t *)vector)[index];
+}
+
 // The slow ways: one number at a time, for up to `count` lanes.
 trd_vec TRD_AT_LEVEL(trd_read_lanes)(uint64_t address, trd_type type, int64_t step, int64_t count);
 void TRD_AT_LEVEL(trd_write_lanes)(uint64_t address, trd_type type, int64_t step, int64_t count,
