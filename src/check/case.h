@@ -193,6 +193,8 @@ typedef struct trd_packing {
     int64_t lengths[8]; // they repeat if there are more sequences
 } trd_packing;
 
+int64_t trd_packing_length(const trd_packing *packing, int64_t sequence);
+int64_t trd_packing_longest(const trd_packing *packing);
 int64_t trd_packing_tokens(const trd_packing *packing);
 
 // Writes the count + 1 starts.

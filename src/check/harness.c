@@ -107,8 +107,9 @@ static void bind(trial *t, int64_t offset)
         int64_t size = (int64_t)trd_type_size(operand->view.type);
         operand->field->buffer = t->buffer;
         operand->field->offset = operand->view.offset + (uint64_t)offset;
-        if (t->c.pages > 1 && operand->view.strides[0] * size == TRD_PAGE)
-            operand->field->strides[0] = t->page_distance / size;
+        for (int32_t axis = 0; t->c.pages > 1 && axis < operand->view.rank; axis++)
+            if (operand->view.strides[axis] * size == TRD_PAGE)
+                operand->field->strides[axis] = t->page_distance / size;
     }
 }
 

@@ -81,16 +81,24 @@ void trd_element_store(unsigned char *at, trd_type type, uint64_t bits)
     }
 }
 
-static int64_t length_of(const trd_packing *packing, int64_t sequence)
+int64_t trd_packing_length(const trd_packing *packing, int64_t sequence)
 {
     return packing->lengths[(size_t)sequence % TRD_COUNT(packing->lengths)];
+}
+
+int64_t trd_packing_longest(const trd_packing *packing)
+{
+    int64_t longest = 0;
+    for (size_t s = 0; s < TRD_COUNT(packing->lengths); s++)
+        longest = trd_max(longest, packing->lengths[s]);
+    return longest;
 }
 
 int64_t trd_packing_tokens(const trd_packing *packing)
 {
     int64_t tokens = packing->before + packing->after;
     for (int64_t s = 0; s < packing->count; s++)
-        tokens += length_of(packing, s);
+        tokens += trd_packing_length(packing, s);
     return tokens;
 }
 
@@ -98,7 +106,7 @@ void trd_packing_starts(const trd_packing *packing, double *starts)
 {
     starts[0] = (double)packing->before;
     for (int64_t s = 0; s < packing->count; s++)
-        starts[s + 1] = starts[s] + (double)length_of(packing, s);
+        starts[s + 1] = starts[s] + (double)trd_packing_length(packing, s);
 }
 
 void trd_packing_poison(const trd_packing *packing, trd_operand *operand)

@@ -1,72 +1,91 @@
-// Attention over packed sequences, one query and one head at a time.
-#include <math.h>
-
+// Dense attention, one query and one head at a time.
+#include "common/numbers.h"
+#include "reference/attend.h"
 #include "reference/reference.h"
 
-static double score(const trd_attention_desc *desc, const double *query, const double *key)
+// Tokens are counted through the whole tensor, in a batch too.
+typedef struct span {
+    int64_t first, count;
+} span;
+
+typedef struct sequence {
+    int64_t index;
+    span queries, keys;
+} sequence;
+
+// The length of an axis, where the last is 1. One that the tensor lacks is 1 long.
+static int64_t from_end(const trd_tensor *tensor, int32_t axis)
 {
-    int64_t width = desc->q.shape[2];
-    double sum = 0;
-    for (int64_t i = 0; i < width; i++)
-        sum += query[i] * key[i];
-    return isnan(desc->scale) ? sum / sqrt((double)width) : sum * desc->scale;
+    return axis <= tensor->rank ? tensor->shape[tensor->rank - axis] : 1;
 }
 
-// `k` and `v` point at the head's first key and value, and the query sees the first `seen` of them.
-static void attend(const trd_attention_desc *desc, const double *query, const double *k,
-                   const double *v, int64_t seen, double *out)
+static span span_of(const trd_tensor *tensor, const double *starts, int64_t s)
 {
-    int64_t value_width = desc->v.shape[2];
-    int64_t k_stride = desc->k.shape[1] * desc->k.shape[2];
-    int64_t v_stride = desc->v.shape[1] * value_width;
+    if (starts)
+        return (span){(int64_t)starts[s], (int64_t)(starts[s + 1] - starts[s])};
+    return (span){s * from_end(tensor, 3), from_end(tensor, 3)};
+}
 
-    double largest = -INFINITY, sum = 0;
-    for (int64_t j = 0; j < seen; j++)
-        largest = fmax(largest, score(desc, query, k + j * k_stride));
-    for (int64_t i = 0; i < value_width; i++)
-        out[i] = 0;
-    for (int64_t j = 0; j < seen; j++) {
-        double weight = exp(score(desc, query, k + j * k_stride) - largest);
-        sum += weight;
-        for (int64_t i = 0; i < value_width; i++)
-            out[i] += weight * v[j * v_stride + i];
+static double mask_at(const trd_tensor *mask, const double *values, const int64_t place[4])
+{
+    int64_t index = 0;
+    for (int32_t axis = 0; axis < 4; axis++) {
+        int64_t length = from_end(mask, 4 - axis);
+        index = index * length + trd_min(place[axis], length - 1);
     }
-    for (int64_t i = 0; seen > 0 && i < value_width; i++)
-        out[i] /= sum;
+    if (mask->type == TRD_BOOL)
+        return values[index] != 0 ? 0 : -INFINITY;
+    return values[index];
 }
 
-// How many of its sequence's keys query `i` sees. Less than one means none.
-static int64_t keys_seen(const trd_attention_desc *desc, int64_t i, int64_t queries, int64_t keys)
+// What is added to the score of query `i` and key `j`: -inf if it does not see that key.
+static double bias(const trd_attention_desc *desc, const trd_reference_attention_data *data,
+                   const sequence *s, int64_t head, int64_t i, int64_t j)
 {
-    if (!desc->causal)
-        return keys;
-    return desc->alignment == TRD_ALIGN_ENDS ? i + keys - queries + 1 : i < keys ? i + 1 : keys;
+    int64_t p = desc->alignment == TRD_ALIGN_ENDS ? i + s->keys.count - s->queries.count : i;
+    if ((desc->causal || desc->window) && j > p)
+        return -INFINITY;
+    if (desc->window && p - j >= desc->window)
+        return -INFINITY;
+    double sum = data->alibi_slopes ? -data->alibi_slopes[head] * fabs((double)(p - j)) : 0;
+    if (data->mask)
+        sum += mask_at(&desc->mask, data->mask, (int64_t[]){s->index, head, i, j});
+    return sum;
 }
 
-void trd_reference_attention(const trd_attention_desc *desc, const double *q, const double *k,
-                             const double *v, const double *q_starts, const double *kv_starts,
-                             double *out)
+static void attend(const trd_attention_desc *desc, const trd_reference_attention_data *data,
+                   const sequence *s, int64_t i, int64_t head)
 {
-    int64_t heads = desc->q.shape[1], kv_heads = desc->k.shape[1];
-    int64_t width = desc->q.shape[2], value_width = desc->v.shape[2];
-    int64_t sequences = q_starts ? desc->q_starts.shape[0] - 1 : 1;
-    const double all_queries[] = {0, (double)desc->q.shape[0]};
-    const double all_keys[] = {0, (double)desc->k.shape[0]};
-    if (!kv_starts)
-        kv_starts = q_starts ? q_starts : all_keys;
-    if (!q_starts)
-        q_starts = all_queries;
+    int64_t heads = from_end(&desc->q, 2), kv_heads = from_end(&desc->k, 2);
+    int64_t width = from_end(&desc->q, 1), value_width = from_end(&desc->v, 1);
+    int64_t row = (s->queries.first + i) * heads + head;
 
-    for (int64_t s = 0; s < sequences; s++) {
-        int64_t queries = (int64_t)(q_starts[s + 1] - q_starts[s]);
-        int64_t keys = (int64_t)(kv_starts[s + 1] - kv_starts[s]);
-        for (int64_t i = 0; i < queries; i++) {
-            for (int64_t head = 0; head < heads; head++) {
-                int64_t row = ((int64_t)q_starts[s] + i) * heads + head;
-                int64_t kv_row = (int64_t)kv_starts[s] * kv_heads + head / (heads / kv_heads);
-                attend(desc, q + row * width, k + kv_row * width, v + kv_row * value_width,
-                       keys_seen(desc, i, queries, keys), out + row * value_width);
-            }
-        }
+    trd_mean mean = trd_mean_start(data->out + row * value_width, value_width);
+    for (int64_t j = 0; j < s->keys.count; j++) {
+        double added = bias(desc, data, s, head, i, j);
+        if (added == -INFINITY)
+            continue;
+        int64_t kv_row = (s->keys.first + j) * kv_heads + head / (heads / kv_heads);
+        double score = trd_score(data->q + row * width, data->k + kv_row * width, width,
+                                 desc->scale, desc->softcap);
+        trd_mean_add(&mean, score + added, data->v + kv_row * value_width);
+    }
+    if (data->lse)
+        data->lse[row] = trd_mean_lse(&mean);
+}
+
+void trd_reference_attention(const trd_attention_desc *desc,
+                             const trd_reference_attention_data *data)
+{
+    int64_t sequences = data->q_starts ? desc->q_starts.shape[0] - 1 : from_end(&desc->q, 4);
+    const double *kv_starts = data->kv_starts ? data->kv_starts : data->q_starts;
+    for (int64_t index = 0; index < sequences; index++) {
+        sequence s = {index, span_of(&desc->q, data->q_starts, index),
+                      span_of(&desc->k, kv_starts, index)};
+        if (data->kv_lengths)
+            s.keys.count = trd_clamp((int64_t)data->kv_lengths[index], 0, s.keys.count);
+        for (int64_t i = 0; i < s.queries.count; i++)
+            for (int64_t head = 0; head < from_end(&desc->q, 2); head++)
+                attend(desc, data, &s, i, head);
     }
 }

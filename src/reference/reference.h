@@ -76,8 +76,25 @@ void trd_reference_matmul(const trd_matmul_desc *desc, const double *x, const do
                           const double *up, const double *bias, const double *residual,
                           double *out);
 
-void trd_reference_attention(const trd_attention_desc *desc, const double *q, const double *k,
-                             const double *v, const double *q_starts, const double *kv_starts,
-                             double *out);
+// Both kinds of attention clamp lengths, but trust starts. Rows in no sequence are left alone.
+typedef struct trd_reference_attention_data {
+    const double *q, *k, *v, *q_starts, *kv_starts, *kv_lengths, *mask, *alibi_slopes;
+    double *out, *lse;
+} trd_reference_attention_data;
+
+// This does heed whether the mask's type is TRD_BOOL.
+void trd_reference_attention(const trd_attention_desc *desc,
+                             const trd_reference_attention_data *data);
+
+typedef struct trd_reference_paged_data {
+    const double *q, *k_cache, *v_cache, *page_tables, *kv_lengths, *q_starts, *alibi_slopes;
+    double *out, *lse, *partition_max, *partition_sums, *partition_out;
+} trd_reference_paged_data;
+
+void trd_reference_paged_attention(const trd_paged_attention_desc *desc,
+                                   const trd_reference_paged_data *data);
+
+void trd_reference_merge(const trd_merge_desc *desc, const double *parts, const double *part_lse,
+                         double *out, double *lse);
 
 #endif

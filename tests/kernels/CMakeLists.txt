@@ -10,6 +10,7 @@ function(treadle_add_device_test name library)
 endfunction()
 
 treadle_add_test(reference kernel-test-support treadle-objects)
+treadle_add_test(reference_attention kernel-test-support treadle-objects)
 treadle_add_test(convert kernel-test-support treadle-objects)
 treadle_add_test(devices kernel-test-support treadle)
 set_tests_properties(devices PROPERTIES ENVIRONMENT ${own_cache})

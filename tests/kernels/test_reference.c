@@ -1,21 +1,6 @@
 // The reference against values that can be worked out on paper or found in a table of functions.
-#include <math.h>
-
 #include "reference/reference.h"
-#include "support.h"
-
-#define SHAPE(...)                                                                                 \
-    trd_tensor_of(NULL, 0, TRD_F32, TRD_COUNT(((int64_t[]){__VA_ARGS__})), (int64_t[]){__VA_ARGS__})
-#define VALUES(...) ((const double[]){__VA_ARGS__})
-#define assert_values(got, ...)                                                                    \
-    assert_values_at(got, VALUES(__VA_ARGS__), TRD_COUNT(VALUES(__VA_ARGS__)), __LINE__)
-
-static void assert_values_at(const double *got, const double *expected, size_t count, int line)
-{
-    for (size_t i = 0; i < count; i++)
-        if (!(fabs(got[i] - expected[i]) < 1e-9))
-            fail_msg("line %d: value %zu is %.12g, not %.12g", line, i, got[i], expected[i]);
-}
+#include "values.h"
 
 static void elements_have_their_defined_values(void **state)
 {
@@ -245,42 +230,6 @@ static void matrix_products(void **state)
     assert_values(out, 11, -20, 34, 88);
 }
 
-static void attention_weighs_values_by_their_keys(void **state)
-{
-    (void)state;
-    // With the default scale of 1/2, a query of 2 weighs the keys 1 : 3 in head 0, 3 : 1 in head 1.
-    trd_attention_desc desc = {
-        .q = SHAPE(1, 4, 4), .k = SHAPE(2, 2, 4), .v = SHAPE(2, 2, 1), .scale = NAN};
-    const double q[16] = {[0] = 2, [4] = 4, [8] = 2}, k[16] = {[4] = log(3), [8] = log(3)};
-    double out[4];
-    trd_reference_attention(&desc, q, k, VALUES(10, 100, 20, 200), NULL, NULL, out);
-    assert_values(out, 17.5, 19, 125, 150);
-    desc.scale = 1;
-    trd_reference_attention(&desc, q, k, VALUES(10, 100, 20, 200), NULL, NULL, out);
-    assert_values(out, 19, 10 + 810.0 / 82, 110, 150);
-}
-
-static void attention_aligns_causal_masks(void **state)
-{
-    (void)state;
-    // Equal scores make each result the mean of the values seen: 2 queries on 4 keys, then 3 on 2.
-    trd_attention_desc desc = {
-        .q = SHAPE(6, 1, 1), .k = SHAPE(6, 1, 1), .v = SHAPE(6, 1, 1), .q_starts = SHAPE(3)};
-    const double zeros[6] = {0}, v[] = {2, 4, 6, 8, 10, 30};
-    const double expected[][6] = {
-        {5, 5, 20, 20, 20, -1},
-        {4, 5, 0, 10, 20, -1},
-        {2, 3, 10, 20, 20, -1},
-    };
-    for (size_t i = 0; i < TRD_COUNT(expected); i++) {
-        desc.causal = i > 0;
-        desc.alignment = i == 2 ? TRD_ALIGN_STARTS : TRD_ALIGN_ENDS;
-        double out[6] = {-1, -1, -1, -1, -1, -1};
-        trd_reference_attention(&desc, zeros, zeros, v, VALUES(0, 2, 5), VALUES(0, 4, 6), out);
-        assert_values_at(out, expected[i], 6, __LINE__);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -298,8 +247,6 @@ int main(void)
         cmocka_unit_test(gather),
         cmocka_unit_test(pooling),
         cmocka_unit_test(matrix_products),
-        cmocka_unit_test(attention_weighs_values_by_their_keys),
-        cmocka_unit_test(attention_aligns_causal_masks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) != 0;
 }
