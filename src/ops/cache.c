@@ -1,5 +1,6 @@
 #include "ops/cache.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "ops/views.h"
@@ -75,7 +76,8 @@ trd_status trd_door_cache(trd_door *door, const trd_tensor *k_cache, const trd_t
 trd_status trd_door_cache_scales(const trd_door *door, float k_scale, float v_scale)
 {
     if (!isnormal(k_scale) || k_scale < 0 || !isnormal(v_scale) || v_scale < 0)
-        return TRD_REFUSE(door, "k_scale is %g and v_scale %g, and both must be finite and above 0",
-                          k_scale, v_scale);
+        return TRD_REFUSE(
+            door, "k_scale is %g and v_scale %g, and both must be finite and above 0: at least %g",
+            k_scale, v_scale, FLT_MIN);
     return TRD_OK;
 }

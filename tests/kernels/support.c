@@ -61,6 +61,21 @@ static size_t count_of(trd_tensor tensor)
     return count;
 }
 
+static size_t size_of(trd_tensor tensor)
+{
+    return count_of(tensor) * trd_type_size(tensor.type);
+}
+
+void write_bytes(fixture *f, trd_tensor tensor, const void *bytes)
+{
+    assert_ok(f, trd_buffer_write(tensor.buffer, tensor.offset, bytes, size_of(tensor), &f->error));
+}
+
+void read_bytes(fixture *f, trd_tensor tensor, void *bytes)
+{
+    assert_ok(f, trd_buffer_read(tensor.buffer, tensor.offset, bytes, size_of(tensor), &f->error));
+}
+
 static float *repeat(float value, size_t count)
 {
     float *values = test_calloc(count, sizeof *values);
@@ -72,8 +87,10 @@ static float *repeat(float value, size_t count)
 trd_tensor new_tensor(fixture *f, trd_type type, int32_t rank, const int64_t *shape)
 {
     trd_tensor tensor = trd_tensor_of(NULL, 0, type, rank, shape);
-    tensor.buffer = new_buffer(f, count_of(tensor) * trd_type_size(type), TRD_MEMORY_DEVICE);
-    fill_tensor(f, tensor, 0);
+    tensor.buffer = new_buffer(f, size_of(tensor), TRD_MEMORY_DEVICE);
+    void *zeros = test_calloc(size_of(tensor), 1);
+    write_bytes(f, tensor, zeros);
+    test_free(zeros);
     return tensor;
 }
 
@@ -95,14 +112,14 @@ trd_weights *new_weights(fixture *f, trd_type type, int64_t outputs, int64_t inp
 
 void write_tensor(fixture *f, trd_tensor tensor, const float *values)
 {
-    size_t count = count_of(tensor), size = count * trd_type_size(tensor.type);
-    void *bytes = test_malloc(size);
+    size_t count = count_of(tensor);
+    void *bytes = test_malloc(size_of(tensor));
     if (tensor.type == TRD_I32)
         for (size_t i = 0; i < count; i++)
             ((int32_t *)bytes)[i] = (int32_t)values[i];
     else
         assert_ok(f, trd_convert(bytes, tensor.type, values, TRD_F32, count, &f->error));
-    assert_ok(f, trd_buffer_write(tensor.buffer, tensor.offset, bytes, size, &f->error));
+    write_bytes(f, tensor, bytes);
     test_free(bytes);
 }
 
@@ -115,9 +132,9 @@ void fill_tensor(fixture *f, trd_tensor tensor, float value)
 
 void read_tensor(fixture *f, trd_tensor tensor, float *values)
 {
-    size_t count = count_of(tensor), size = count * trd_type_size(tensor.type);
-    void *bytes = test_malloc(size);
-    assert_ok(f, trd_buffer_read(tensor.buffer, tensor.offset, bytes, size, &f->error));
+    size_t count = count_of(tensor);
+    void *bytes = test_malloc(size_of(tensor));
+    read_bytes(f, tensor, bytes);
     assert_ok(f, trd_convert(values, TRD_F32, bytes, tensor.type, count, &f->error));
     test_free(bytes);
 }

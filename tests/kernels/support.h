@@ -39,6 +39,10 @@ trd_tensor new_tensor(fixture *f, trd_type type, int32_t rank, const int64_t *sh
 // Weights of `type` that are all `value`.
 trd_weights *new_weights(fixture *f, trd_type type, int64_t outputs, int64_t inputs, float value);
 
+// These take a tensor with no gaps, and move its bytes as they are.
+void write_bytes(fixture *f, trd_tensor tensor, const void *bytes);
+void read_bytes(fixture *f, trd_tensor tensor, void *bytes);
+
 // These take a tensor with no gaps, and convert between its type and f32.
 void write_tensor(fixture *f, trd_tensor tensor, const float *values);
 void fill_tensor(fixture *f, trd_tensor tensor, float value);

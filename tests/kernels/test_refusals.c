@@ -2,36 +2,7 @@
 // plans, and then spoils one field at a time.
 #include <math.h>
 
-#include "support.h"
-
-static trd_status plan(fixture *f, const void *desc)
-{
-    trd_plan *made;
-    trd_status status = trd_plan_create(f->device, desc, &made, &f->error);
-    assert_int_equal(made != NULL, status == TRD_OK);
-    trd_plan_destroy(made);
-    return status;
-}
-
-// With `field` set to `value`, launching `desc` is invalid.
-#define assert_refuses(field, value, words)                                                        \
-    do {                                                                                           \
-        __typeof__(desc) spoiled = desc;                                                           \
-        spoiled.field = value;                                                                     \
-        assert_fails(f, trd_launch(f->device, NULL, (trd_op *)&spoiled, &f->error), TRD_INVALID,   \
-                     words);                                                                       \
-    } while (0)
-
-#define FLOATS(...) TENSOR_OF(f, TRD_F32, __VA_ARGS__)
-#define INTEGERS(...) TENSOR_OF(f, TRD_I32, __VA_ARGS__)
-
-// Every other entry of the last axis.
-static trd_tensor with_gaps(trd_tensor tensor)
-{
-    tensor.shape[tensor.rank - 1] /= 2;
-    tensor.strides[tensor.rank - 1] = 2;
-    return tensor;
-}
+#include "refusals.h"
 
 static void any_operator(void **state)
 {
