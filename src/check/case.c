@@ -80,8 +80,8 @@ trd_operand *trd_case_output(trd_case *c, const char *name, trd_tensor *field, t
 trd_operand *trd_case_statistic(trd_case *c, const char *name, trd_tensor *field, trd_form form,
                                 trd_shape shape)
 {
-    trd_operand *operand = trd_case_output(c, name, field, form, shape, NULL);
-    operand->is_statistic = true;
+    trd_operand *operand = trd_case_input(c, name, field, form, shape);
+    operand->is_output = operand->is_statistic = true;
     return operand;
 }
 

@@ -55,11 +55,11 @@ static trd_mean attend(const query *q, int64_t first, int64_t end, double *out, 
 {
     int64_t width = q->cache.width, value_width = q->cache.value_width;
     double slope = q->data->alibi_slopes ? q->data->alibi_slopes[q->head] : 0;
+    double key[WIDEST] = {0}, value[WIDEST] = {0};
     trd_mean mean = trd_mean_start(out + row * value_width, value_width);
     for (int64_t j = first; j < end; j++) {
         if (!sees(q, j))
             continue;
-        double key[WIDEST], value[WIDEST];
         read_token(q, j, key, value);
         double score =
             trd_score(q->data->q + q->row * width, key, width, q->desc->scale, q->desc->softcap);

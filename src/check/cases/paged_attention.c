@@ -2,8 +2,10 @@
 // each table entry that none may follow is junk.
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "check/cases/pages.h"
+#include "check/cases/planted.h"
 #include "check/cases/scores.h"
 #include "check/suite.h"
 
@@ -28,8 +30,8 @@ typedef struct spec {
     int64_t heads, kv_heads, width, value_width, page_size;
     trd_form q, cache, out, lse;
     unsigned options;
-    int64_t window, max_length;
     pattern sparse;
+    int64_t window, max_length;
 } spec;
 
 static const trd_packing brief = {0, 0, 8, {17, 1, 0, 16, 33, 130, 64, 7}};
@@ -282,7 +284,7 @@ static void set_scales(trd_case *c, const spec *s)
     bool e4m3 = (s->cache & TYPE_BITS) == E4M3;
     if (!(s->options & (SCALED | TINY | VAST)))
         return;
-    desc->k_scale = s->options & TINY   ? (e4m3 ? 150 : 40000)
+    desc->k_scale = s->options & TINY   ? (e4m3 ? 150.0F : 40000.0F)
                     : s->options & VAST ? (e4m3 ? 0.005F : 0.00004F)
                                         : 0.25F;
     desc->v_scale = desc->k_scale * (s->options & SCALED ? 2 : 1.1F);
@@ -342,22 +344,16 @@ static void plant_token(trd_case *c, const spec *s, const operands *o, int64_t s
     }
 }
 
-// The `n`th page to be handed out. Steps of a prime that is above any count visit each page once.
-static int64_t shuffled_page(const spec *s, const operands *o, int64_t n)
-{
-    return spare_pages(s) + (n + 1) * 2654435761 % (o->cache.pages - spare_pages(s));
-}
-
-// `used` counts the pages that are handed out.
+// The pages after the spare ones are handed out in `order`, and `used` counts them.
 static void plant_sequence(trd_case *c, const spec *s, const operands *o, int64_t sequence,
-                           int64_t *used)
+                           const int64_t *order, int64_t *used)
 {
     const double bad[] = {-1, (double)o->cache.pages, INT32_MAX, INT32_MIN, 1 << 30};
     double *table = o->tables->values + sequence * o->tables->view.shape[1];
     span live = live_tokens(s, sequence);
     o->lengths->values[sequence] = (double)given_length(s, sequence);
     for (int64_t column = live.first / s->page_size; column * s->page_size < live.end; column++) {
-        int64_t n = (*used)++, page = shuffled_page(s, o, n), start = column * s->page_size;
+        int64_t n = (*used)++, page = spare_pages(s) + order[n], start = column * s->page_size;
         if (s->options & BAD_PAGES && n % 4 == 2) {
             table[column] = bad[(size_t)n % TRD_COUNT(bad)];
             continue;
@@ -369,14 +365,22 @@ static void plant_sequence(trd_case *c, const spec *s, const operands *o, int64_
     }
 }
 
-static void plant(trd_case *c, const spec *s, const operands *o)
+static bool plant_pages(trd_case *c, const spec *s, const operands *o)
 {
+    int64_t *order = trd_shuffled(c, o->cache.pages - spare_pages(s)), used = 0;
+    if (!order)
+        return false;
     trd_fill(o->k->values, o->k->count, NAN);
     trd_fill(o->v->values, o->v->count, -NAN);
     trd_plant_junk(o->tables, 0);
-    int64_t used = 0;
     for (int64_t sequence = 0; sequence < s->keys->count; sequence++)
-        plant_sequence(c, s, o, sequence, &used);
+        plant_sequence(c, s, o, sequence, order, &used);
+    free(order);
+    return true;
+}
+
+static void plant_queries(const spec *s, const operands *o)
+{
     if (s->options & RISING)
         trd_plant_rising_queries(o->q);
     if (s->queries) {
@@ -420,9 +424,9 @@ static bool build(trd_case *c, const void *row)
     set_options(c, s);
     declare_inputs(c, s, queries, &o);
     declare_outputs(c, s, queries, &o);
-    if (!trd_case_allocate(c))
+    if (!trd_case_allocate(c) || !plant_pages(c, s, &o))
         return false;
-    plant(c, s, &o);
+    plant_queries(s, &o);
     trd_case_store(c);
     expect(c, s, &o);
     return true;

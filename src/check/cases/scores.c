@@ -10,7 +10,7 @@ trd_scoring trd_case_scoring(trd_case *c, unsigned options, int64_t width)
     trd_scoring scoring = {.scale = NAN, .method = options & METHOD_BITS};
     trd_case_note(c, "method %s", methods[scoring.method]);
     if (options & (SHARP | FLAT | NEGATIVE)) {
-        float size = options & FLAT ? 0 : options & SHARP ? 3 : 1;
+        float size = options & FLAT ? 0.0F : options & SHARP ? 3.0F : 1.0F;
         scoring.scale = (options & NEGATIVE ? -size : size) / sqrtf((float)width);
         trd_case_note(c, "scale %g", scoring.scale);
     }
