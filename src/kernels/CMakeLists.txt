@@ -1,20 +1,25 @@
-foreach(op attention cache_write copy_pages elementwise gather matmul norm pool rope softmax)
+foreach(op attention cache_write copy_pages elementwise gather matmul merge norm pool rope
+           softmax)
   target_sources(treadle-objects PRIVATE ${op}/variants.c)
 endforeach()
 add_subdirectory(simd)
 
-foreach(op cache_write copy_pages elementwise gather norm pool rope softmax)
+foreach(op cache_write copy_pages elementwise gather merge norm pool rope softmax)
   treadle_add_shader(${op} ${op}/${op}.comp)
 endforeach()
 
-foreach(kernel attention/tiled matmul/matvec matmul/stage matmul/tiled matmul/vecmat)
+foreach(kernel attention/combine attention/decode attention/schedule attention/tiled
+               matmul/matvec matmul/stage matmul/tiled matmul/vecmat)
   string(REPLACE / _ name ${kernel})
   treadle_add_shader(${name} ${kernel}.comp)
 endforeach()
 
-foreach(kernel attention/coopmat attention/coopmat2 matmul/coopmat matmul/coopmat_split
-               matmul/coopmat2)
+foreach(kernel attention/coopmat attention/coopmat_decode
+               matmul/coopmat matmul/coopmat_split matmul/coopmat2)
   string(REPLACE / _ name ${kernel})
   treadle_add_shader(${name}_f16 ${kernel}.comp MATRICES)
   treadle_add_shader(${name}_bf16 ${kernel}.comp MATRICES DEFINE OPERAND_BF16)
 endforeach()
+treadle_add_shader(attention_coopmat2_f16 attention/coopmat.comp MATRICES DEFINE CONVERTS)
+treadle_add_shader(attention_coopmat2_bf16 attention/coopmat.comp MATRICES
+                   DEFINE CONVERTS OPERAND_BF16)

@@ -12,6 +12,8 @@
 #define TRD_CONSTANTS(type, list) list(TRD_CONSTANT) const uint type = 0
 #define TRD_BLOCK(type) struct type
 #define TRD_MIRROR(name, value) const uint name = value
+#define TRD_SHARED
+#define TRD_AS(type, value) type(value)
 #else
 #include "treadle/treadle.h"
 #define TRD_CONSTANT(id, name) uint32_t name;
@@ -25,6 +27,9 @@
     struct type // NOLINT(bugprone-macro-parentheses)
 // Gives GLSL a value from the public headers, and has C check it.
 #define TRD_MIRROR(name, value) _Static_assert((name) == (value), #name " has moved")
+// For functions that are written in what the two languages have in common.
+#define TRD_SHARED static inline
+#define TRD_AS(type, value) ((type)(value))
 #endif
 
 TRD_MIRROR(TRD_NONE, 0);
@@ -80,6 +85,13 @@ TRD_BLOCK(trd_cache)
     uint64_t address;
     uint64_t outer_stride, token_stride, head_stride, column_stride;
 };
+
+TRD_SHARED uint64_t trd_cache_address(trd_cache cache, uint32_t outer, uint32_t token,
+                                      uint32_t head)
+{
+    return cache.address + cache.outer_stride * outer + cache.token_stride * token +
+           cache.head_stride * head;
+}
 
 // How a trd_cache is laid out.
 #define TRD_LAYOUT_DENSE 0

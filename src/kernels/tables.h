@@ -11,6 +11,7 @@ extern const trd_variant_table *const trd_elementwise_tables[];
 extern const trd_variant_table *const trd_gated_matmul_tables[];
 extern const trd_variant_table *const trd_gather_tables[];
 extern const trd_variant_table *const trd_matmul_tables[];
+extern const trd_variant_table *const trd_merge_tables[];
 extern const trd_variant_table *const trd_norm_tables[];
 extern const trd_variant_table *const trd_pool_tables[];
 extern const trd_variant_table *const trd_rope_tables[];

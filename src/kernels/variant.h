@@ -20,8 +20,10 @@ typedef struct trd_variant {
     float speed, delay;
     // The bytes of shared memory that a group takes, if that could be more than a device has.
     uint32_t (*shared_bytes)(const trd_tile *tile, const void *constants, const trd_caps *caps);
-    // A kernel that the operator may run first, to put the input in the form this one reads.
-    const struct trd_variant *prelude;
+    // Kernels that the operator may run before and after this one.
+    const struct trd_variant *prelude, *postlude;
+    uint32_t groups_per_unit; // that keep the device busy, for an operator that splits its sums
+    uint32_t least_rows;      // that a CPU kernel works on at a time, if that is more than 1
 } trd_variant;
 
 // The rows for one back end, or for one level of CPU instructions. An operator's variants are a

@@ -1,4 +1,5 @@
 target_sources(treadle-objects PRIVATE
   cache.c choose.c door.c matrix.c registry.c views.c
   cache_write.c copy_pages.c
-  attention.c elementwise.c gather.c matmul.c norm.c pool.c rope.c softmax.c)
+  attend.c attention.c merge.c paged_attention.c
+  elementwise.c gather.c matmul.c norm.c pool.c rope.c softmax.c)

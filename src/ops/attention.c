@@ -1,130 +1,133 @@
-// Attention over packed sequences.
+// Attention over a batch, or over packed sequences.
 #include <math.h>
 
 #include "common/sized.h"
-#include "kernels/attention/params.h"
 #include "kernels/tables.h"
-#include "ops/operator.h"
+#include "ops/attend.h"
 #include "ops/views.h"
 
-static const char *const properties[] = {
-    "it needs heads of whole, aligned 16 bytes, and tokens less than 8 MiB apart",
-    "it needs f16 for q, k and v",
-    "it needs bf16 for q, k and v",
-    "it needs out to have the type of q",
-    "it needs widths of at most 128",
-};
+enum { MASK_RANK = 4 };
 
 static trd_status check_heads(const trd_attention_desc *desc, trd_door *door)
 {
     const trd_tensor *q = &desc->q, *k = &desc->k, *v = &desc->v;
-    TRD_TRY(trd_door_tensor(door, "q", q, 3, TRD_DENSE_ROWS));
-    TRD_TRY(trd_door_tensor(door, "k", k, 3, TRD_DENSE_ROWS));
-    TRD_TRY(trd_door_tensor(door, "v", v, 3, TRD_DENSE_ROWS));
-    TRD_TRY(trd_door_same_type(door, "k", k, "q", q));
-    TRD_TRY(trd_door_same_type(door, "v", v, "q", q));
-    if (k->shape[2] != q->shape[2] || q->shape[2] == 0)
-        return TRD_REFUSE(door, "q is %s and k is %s, and they must have one width of at least 1",
-                          TRD_SHAPE(q), TRD_SHAPE(k));
-    if (v->shape[0] != k->shape[0] || v->shape[1] != k->shape[1])
+    TRD_TRY(trd_door_tensor(door, "q", q, TRD_ANY_RANK, TRD_DENSE_ROWS));
+    if (q->rank != 3 && q->rank != 4)
+        return TRD_REFUSE(door, "q is %s, and must have rank 3 (packed) or 4 (a batch)",
+                          TRD_SHAPE(q));
+    TRD_TRY(trd_door_tensor(door, "k", k, q->rank, TRD_DENSE_ROWS));
+    TRD_TRY(trd_door_tensor(door, "v", v, q->rank, TRD_DENSE_ROWS));
+    TRD_TRY(trd_door_same_type(door, "v", v, "k", k));
+    if (memcmp(k->shape, v->shape, (size_t)(k->rank - 1) * sizeof *k->shape) != 0)
         return TRD_REFUSE(door, "k is %s and v is %s, and only their widths may differ",
                           TRD_SHAPE(k), TRD_SHAPE(v));
-    if (k->shape[1] == 0 || q->shape[1] % k->shape[1])
-        return TRD_REFUSE(door, "%" PRId64 " query heads is not a multiple of %" PRId64 " KV heads",
-                          q->shape[1], k->shape[1]);
-    if (trd_max(q->shape[2], v->shape[2]) > TRD_MAX_HEAD_WIDTH)
-        return TRD_FAIL(door->error, TRD_UNSUPPORTED,
-                        "keys are %" PRId64 " wide and values %" PRId64 ", and the limit is %d",
-                        k->shape[2], v->shape[2], TRD_MAX_HEAD_WIDTH);
-    return trd_door_shaped(door, "out", &desc->out, 3,
-                           (int64_t[]){q->shape[0], q->shape[1], v->shape[2]},
-                           TRD_WRITES | TRD_DENSE_ROWS);
+    if (q->rank == 4 && k->shape[0] != q->shape[0])
+        return TRD_REFUSE(door, "q is %s and k is %s, and they must have as many sequences",
+                          TRD_SHAPE(q), TRD_SHAPE(k));
+    return TRD_OK;
 }
 
-static trd_status check_sequences(const trd_attention_desc *desc, trd_door *door)
+static trd_status read_sequences(const trd_attention_desc *desc, trd_door *door, trd_batch *batch)
 {
-    TRD_TRY(trd_door_starts(door, "q_starts", &desc->q_starts, TRD_OPTIONAL));
-    bool packed = desc->q_starts.type != TRD_NONE;
-    if (desc->kv_starts.type == TRD_NONE)
-        return TRD_OK;
-    if (!packed)
+    const trd_tensor *q = &desc->q, *q_starts = &desc->q_starts, *kv_starts = &desc->kv_starts;
+    if (q_starts->type && q->rank == 4)
+        return TRD_REFUSE(door, "q_starts is for packed sequences, and q, %s, is a batch",
+                          TRD_SHAPE(q));
+    if (kv_starts->type && !q_starts->type)
         return TRD_REFUSE(door, "kv_starts is given without q_starts");
-    return trd_door_vector(door, "kv_starts", &desc->kv_starts, desc->q_starts.shape[0],
-                           TRD_INTEGERS);
+    TRD_TRY(trd_door_starts(door, "q_starts", q_starts, TRD_OPTIONAL));
+    int64_t sequences = q->rank == 4 ? q->shape[0] : q_starts->type ? q_starts->shape[0] - 1 : 1;
+    unsigned use = TRD_INTEGERS | TRD_OPTIONAL;
+    TRD_TRY(trd_door_vector(door, "kv_starts", kv_starts, sequences + 1, use));
+    TRD_TRY(trd_door_vector(door, "kv_lengths", &desc->kv_lengths, sequences, use));
+    TRD_TRY(trd_door_choice(door, "alignment", (int)desc->alignment, TRD_ALIGN_STARTS));
+    *batch = (trd_batch){
+        .q_starts = trd_address(q_starts),
+        .kv_starts = trd_address(kv_starts->type ? kv_starts : q_starts),
+        .kv_lengths = trd_address(&desc->kv_lengths),
+        .sequences = (uint32_t)sequences,
+        .queries = (uint32_t)q->shape[q->rank - 3],
+        .keys = (uint32_t)desc->k.shape[q->rank - 3],
+        .causal = desc->causal,
+        .aligns_ends = desc->alignment == TRD_ALIGN_ENDS,
+    };
+    return TRD_OK;
 }
 
-static uint32_t properties_of(const trd_attention_desc *desc)
+// The lengths of packed sequences are not known here, so for those any axis will do that is not
+// empty.
+static trd_status check_mask(const trd_attention_desc *desc, trd_door *door, const trd_batch *batch)
 {
-    uint32_t found = TRD_QUADS | TRD_HEADS_ALIGNED;
-    const trd_tensor *tensors[] = {&desc->q, &desc->k, &desc->v, &desc->out};
-    for (size_t i = 0; i < TRD_COUNT(tensors); i++) {
-        if (!trd_aligned_to(tensors[i], 4))
-            found &= ~TRD_QUADS;
-        if (!trd_aligned_to_16_bytes(tensors[i]) || trd_byte_stride(tensors[i], 0) >= 8 << 20)
-            found &= ~TRD_HEADS_ALIGNED;
+    const trd_tensor *mask = &desc->mask;
+    TRD_TRY(trd_door_tensor(door, "mask", mask, TRD_ANY_RANK, TRD_OR_BOOL));
+    int64_t whole[] = {batch->sequences, desc->q.shape[desc->q.rank - 2], batch->queries,
+                       batch->keys};
+    bool fits = mask->rank <= MASK_RANK;
+    for (int32_t axis = 0; fits && axis < mask->rank; axis++) {
+        int32_t place = MASK_RANK - mask->rank + axis;
+        int64_t size = mask->shape[axis];
+        fits = size == 1 || size == whole[place] || (batch->q_starts && place >= 2 && size > 0);
     }
-    return found | (desc->q.type == TRD_F16 ? TRD_QKV_F16 : 0) |
-           (desc->q.type == TRD_BF16 ? TRD_QKV_BF16 : 0) |
-           (desc->out.type == desc->q.type ? TRD_SAME_OUT : 0) |
-           (trd_max(desc->q.shape[2], desc->v.shape[2]) <= 128 ? TRD_UP_TO_128 : 0);
+    if (!fits)
+        return TRD_REFUSE(door, "mask is %s, and must broadcast to %s", TRD_SHAPE(mask),
+                          trd_shape_string(MASK_RANK, whole).text);
+    return TRD_OK;
+}
+
+static void describe_mask(const trd_tensor *mask, trd_attend *call)
+{
+    int32_t keys = mask->rank - 1;
+    trd_attention_params *p = &call->params.call;
+    p->mask = (trd_mask){
+        .rows = trd_queries_of(mask, keys - 3, keys - 1, keys - 2),
+        .step = trd_byte_stride(mask, keys),
+        .queries = keys > 0 ? (uint32_t)mask->shape[keys - 1] : 1,
+        .keys = (uint32_t)mask->shape[keys],
+    };
+    trd_tensor quads = *mask;
+    quads.shape[keys] = mask->shape[keys] / 4 * 4;
+    p->mask_quads = trd_aligned_to(&quads, 4);
+    call->constants.mask_type = mask->type;
+}
+
+static trd_cache cache_of(const trd_tensor *tensor)
+{
+    trd_queries view = trd_queries_of(tensor, tensor->rank - 4, tensor->rank - 3, tensor->rank - 2);
+    return (trd_cache){view.address, view.sequence_stride, view.token_stride, view.head_stride, 0};
 }
 
 static trd_status describe(const void *descriptor, trd_door *door, trd_job *job)
 {
     const trd_attention_desc *desc = descriptor;
-    TRD_TRY(trd_door_choice(door, "alignment", (int)desc->alignment, TRD_ALIGN_STARTS));
-    if (isinf(desc->scale))
-        return TRD_REFUSE(door, "scale is %g, and must be finite", desc->scale);
     TRD_TRY(check_heads(desc, door));
-    TRD_TRY(check_sequences(desc, door));
-
-    const trd_tensor *q = &desc->q, *k = &desc->k, *v = &desc->v;
-    const trd_tensor *kv_starts = desc->kv_starts.type ? &desc->kv_starts : &desc->q_starts;
-    trd_attention_constants constants = {q->type, desc->out.type, (uint32_t)q->shape[2],
-                                         (uint32_t)v->shape[2]};
-    trd_attention_params params = {
-        .q = trd_heads_of(q),
-        .k = trd_heads_of(k),
-        .v = trd_heads_of(v),
-        .result = trd_heads_of(&desc->out),
-        .q_starts = trd_address(&desc->q_starts),
-        .kv_starts = trd_address(kv_starts),
-        .queries = (uint32_t)q->shape[0],
-        .keys = (uint32_t)k->shape[0],
-        .sequences = desc->q_starts.type ? (uint32_t)desc->q_starts.shape[0] - 1 : 1,
-        .heads = (uint32_t)q->shape[1],
-        .heads_per_kv = (uint32_t)(q->shape[1] / k->shape[1]),
-        .causal = desc->causal ? TRD_CAUSAL_END + desc->alignment : TRD_CAUSAL_NONE,
-        .scale = isnan(desc->scale) ? (float)(1 / sqrt((double)q->shape[2])) : desc->scale,
+    int32_t last = desc->q.rank - 1;
+    trd_attend call = {
+        .q = &desc->q,
+        .k = &desc->k,
+        .v = &desc->v,
+        .out = &desc->out,
+        .lse = &desc->lse,
+        .alibi_slopes = &desc->alibi_slopes,
+        .batched = desc->q.rank == 4,
+        .kv_heads = desc->k.shape[last - 1],
+        .width = desc->k.shape[last],
+        .value_width = desc->v.shape[last],
+        .window = desc->window,
+        .scale = desc->scale,
+        .softcap = desc->softcap,
+        .k_scale = 1,
+        .method = desc->method,
+        .may_split = !desc->q_starts.type || desc->kv_starts.type,
+        .params.call = {.k = cache_of(&desc->k), .v = cache_of(&desc->v), .v_scale = 1},
     };
-    // The lengths are on the device, so the choice goes by the average sequence.
-    job->properties = properties_of(desc);
-    job->repeats = constants.value_width ? (int64_t)params.sequences * params.heads : 0;
-    job->m = trd_ceil_div(params.queries, trd_max(params.sequences, 1));
-    job->n = 1;
-    job->k = trd_ceil_div(params.keys, trd_max(params.sequences, 1));
-    TRD_SET_ARGUMENTS(job->arguments, constants, params);
+    TRD_TRY(trd_attend_check(&call, door));
+    TRD_TRY(read_sequences(desc, door, &call.params.call.batch));
+    if (desc->mask.type != TRD_NONE) {
+        TRD_TRY(check_mask(desc, door, &call.params.call.batch));
+        describe_mask(&desc->mask, &call);
+    }
+    trd_attend_describe(&call, job);
     return TRD_OK;
-}
-
-// A group for each head and slot, as params.h lays out.
-static void lower(const trd_job *job, const trd_caps *caps, uint64_t scratch, trd_passes *passes)
-{
-    (void)caps;
-    (void)scratch;
-    trd_attention_constants constants;
-    trd_attention_params params;
-    memcpy(&constants, job->arguments.constants, sizeof constants);
-    memcpy(&params, job->arguments.params, sizeof params);
-
-    trd_pass *pass = &passes->items[0];
-    if (pass->groups == 0)
-        return;
-    params.slots = (params.queries - 1) / pass->tile.m + params.sequences;
-    pass->groups = (int64_t)params.slots * params.heads;
-    pass->work = (double)params.queries * params.heads * params.keys * // as if one sequence
-                 (constants.width + constants.value_width);
-    TRD_SET_ARGUMENTS(pass->arguments, constants, params);
 }
 
 const trd_operator trd_attention_operator = {
@@ -134,7 +137,7 @@ const trd_operator trd_attention_operator = {
     .size = sizeof(trd_attention_desc),
     .first_size = TRD_SIZE_THROUGH(trd_attention_desc, causal),
     .tables = trd_attention_tables,
-    .properties = properties,
+    .properties = trd_attend_properties,
     .describe = describe,
-    .lower = lower,
+    .lower = trd_attend_lower,
 };

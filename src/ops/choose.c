@@ -68,13 +68,15 @@ static double estimate(const trd_variant *variant, const trd_job *job, const trd
     trd_tile tile = tile_on(variant, caps);
     int64_t rows = tile.m, columns = tile.n ? tile.n : job->n;
     if (variant->host) { // a GPU pays for the whole of a tile at the edge, but a CPU does not
-        rows = trd_min(rows, job->m);
+        rows = trd_min(rows, trd_round_up(job->m, trd_max(variant->least_rows, 1)));
         columns = trd_min(columns, job->n);
     }
-    int64_t waves = trd_ceil_div(count_tiles(job, &tile), caps->units);
+    int64_t tiles = count_tiles(job, &tile);
+    double waves =
+        job->divisible ? (double)tiles / caps->units : (double)trd_ceil_div(tiles, caps->units);
     int64_t steps = tile.k ? trd_ceil_div(job->k, tile.k) : 1;
     double work = (double)rows * (double)columns * (double)trd_max(job->k, 1);
-    return (double)waves * work / variant->speed + (double)steps * variant->delay;
+    return waves * work / variant->speed + (double)steps * variant->delay;
 }
 
 static trd_status find_forced(const trd_operator *operation, const trd_job *job,

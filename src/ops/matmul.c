@@ -194,12 +194,8 @@ static void lower(const trd_job *job, const trd_caps *caps, uint64_t scratch, tr
 
     trd_pass *stage = &passes->items[0], *product = &passes->items[1];
     *product = *stage;
-    *stage = (trd_pass){
-        .variant = variant->prelude,
-        .tile = variant->prelude->tile,
-        .groups = product->groups ? trd_ceil_div(rows, variant->prelude->tile.m) : 0,
-        .work = (double)(rows * inputs),
-    };
+    int64_t groups = product->groups ? trd_ceil_div(rows, variant->prelude->tile.m) : 0;
+    *stage = trd_pass_of(variant->prelude, groups, (double)(rows * inputs));
     TRD_SET_ARGUMENTS(stage->arguments, stage_constants, stage_params);
     TRD_SET_ARGUMENTS(product->arguments, constants, params);
     passes->count = 2;

@@ -27,6 +27,7 @@ typedef struct trd_job {
     // Its size, for choosing and for counting groups: `repeats` results of `m` rows and `n`
     // columns, each entry costing `k` steps. With no entry, there is nothing to run.
     int64_t repeats, m, n, k;
+    bool divisible;      // groups can share out `k`, so few tiles still keep the device busy
     uint32_t properties; // see the operator's params.h
     trd_arguments arguments;
 } trd_job;
@@ -40,7 +41,13 @@ typedef struct trd_pass {
     trd_arguments arguments;
 } trd_pass;
 
-enum { TRD_MAX_PASSES = 2 };
+// A pass of a prelude or a postlude, whose arguments are yet to be set.
+static inline trd_pass trd_pass_of(const trd_variant *variant, int64_t groups, double work)
+{
+    return (trd_pass){.variant = variant, .tile = variant->tile, .groups = groups, .work = work};
+}
+
+enum { TRD_MAX_PASSES = 3 };
 
 typedef struct trd_passes {
     trd_pass items[TRD_MAX_PASSES];
@@ -65,7 +72,8 @@ typedef struct trd_operator {
 extern const trd_operator trd_attention_operator, trd_elementwise_operator,
     trd_gated_matmul_operator, trd_gather_operator, trd_matmul_operator, trd_norm_operator,
     trd_pool_operator, trd_qk_norm_rope_operator, trd_rope_operator, trd_softmax_operator;
-extern const trd_operator trd_cache_write_operator, trd_copy_pages_operator;
+extern const trd_operator trd_paged_attention_operator, trd_merge_operator,
+    trd_cache_write_operator, trd_copy_pages_operator;
 
 // Finds the operator of `op`, and describes its job.
 trd_status trd_describe(const trd_op *op, trd_door *door, const trd_operator **operation,

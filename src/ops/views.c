@@ -6,7 +6,8 @@ uint64_t trd_address(const trd_tensor *tensor)
 {
     if (tensor->type == TRD_NONE)
         return 0;
-    return (tensor->buffer ? tensor->buffer->address : 0) + tensor->offset;
+    enum { STAND_IN = 1 << 16 }; // for the buffer that a plan lacks, since 0 means no tensor
+    return (tensor->buffer ? tensor->buffer->address : STAND_IN) + tensor->offset;
 }
 
 int64_t trd_elements(const trd_tensor *tensor)

@@ -14,12 +14,24 @@ typedef struct trd_bench_result {
     uint64_t memory;             // held on the device; 0 for an operator
 } trd_bench_result;
 
+// What sets a case apart from the others of its runner.
+enum {
+    TRD_BENCH_RESIDUAL = 1 << 0,
+    TRD_BENCH_GATED = 1 << 1,
+    TRD_BENCH_CAUSAL = 1 << 2,
+    TRD_BENCH_MASKED = 1 << 3, // causal, by way of a mask
+    TRD_BENCH_SPLIT = 1 << 4,  // the cache's layout
+    TRD_BENCH_FP8 = 1 << 5,
+    TRD_BENCH_UNEVEN = 1 << 6, // one sequence is 100 times as long as the others
+};
+
 typedef struct trd_bench trd_bench;
 
 struct trd_bench {
     trd_device *device;
     const char *name;
     int64_t sizes[TRD_BENCH_SIZES];
+    unsigned options;
     trd_type precision;   // TRD_NONE: the case's own
     const char *variants; // time those whose name contains this; NULL: only the default choice
     trd_status (*report)(const trd_bench *bench, const trd_bench_result *result, trd_error *error);
@@ -29,9 +41,9 @@ struct trd_bench {
 typedef trd_status trd_bench_runner(const trd_bench *bench, trd_error *error);
 
 // Sizes: rows, outputs, inputs.
-trd_bench_runner trd_bench_matmul, trd_bench_residual_matmul, trd_bench_gated_matmul;
+trd_bench_runner trd_bench_matmul;
 // Sizes: sequences, heads, KV heads, tokens, width.
-trd_bench_runner trd_bench_causal_attention, trd_bench_full_attention;
+trd_bench_runner trd_bench_prefill, trd_bench_decode, trd_bench_paged;
 // Sizes: rows, width.
 trd_bench_runner trd_bench_norm;
 // Sizes: texts, tokens in each.

@@ -14,23 +14,36 @@ typedef struct bench_case {
     const char *name;
     trd_bench_runner *run;
     int64_t sizes[TRD_BENCH_SIZES];
+    unsigned options;
     bool needs_gpu; // too slow on a CPU to run unless it is named
 } bench_case;
 
+// clang-format off
 static const bench_case cases[] = {
-    {"matmul", trd_bench_matmul, {4096, 4096, 4096}, true},
-    {"matmul-wide", trd_bench_matmul, {8192, 6144, 1024}, true},
-    {"matmul-small", trd_bench_matmul, {1024, 1024, 1024}, false},
-    {"matmul-residual", trd_bench_residual_matmul, {16384, 1024, 3072}, true},
-    {"matmul-gated", trd_bench_gated_matmul, {16384, 3072, 1024}, true},
-    {"matvec-f16", trd_bench_matmul, {1, 12288, 4096}, false},
-    {"prefill-causal", trd_bench_causal_attention, {4, 32, 8, 4096, 128}, true},
-    {"prefill-full", trd_bench_full_attention, {1, 24, 24, 4608, 128}, true},
-    {"norm", trd_bench_norm, {16384, 1024}, false},
-    {"embed-batch", trd_bench_qwen3, {64, 512}, true},
-    {"embed-query", trd_bench_qwen3, {1, 32}, false},
-    {"embed-minilm", trd_bench_minilm, {64, 128}, false},
+    {"matmul",          trd_bench_matmul,  {4096, 4096, 4096},      0,                  true},
+    {"matmul-wide",     trd_bench_matmul,  {8192, 6144, 1024},      0,                  true},
+    {"matmul-small",    trd_bench_matmul,  {1024, 1024, 1024},      0,                  false},
+    {"matmul-residual", trd_bench_matmul,  {16384, 1024, 3072},     TRD_BENCH_RESIDUAL, true},
+    {"matmul-gated",    trd_bench_matmul,  {16384, 3072, 1024},     TRD_BENCH_GATED,    true},
+    {"matvec-f16",      trd_bench_matmul,  {1, 12288, 4096},        0,                  false},
+    {"prefill-causal",  trd_bench_prefill, {4, 32, 8, 4096, 128},   TRD_BENCH_CAUSAL,   true},
+    {"prefill-masked",  trd_bench_prefill, {4, 32, 8, 4096, 128},   TRD_BENCH_MASKED,   true},
+    {"prefill-full",    trd_bench_prefill, {1, 24, 24, 4608, 128},  0,                  true},
+    {"decode-short",    trd_bench_decode,  {1, 32, 8, 1024, 128},   0,                  false},
+    {"decode-long",     trd_bench_decode,  {1, 32, 8, 32768, 128},  0,                  false},
+    {"decode-batch",    trd_bench_decode,  {32, 32, 8, 4096, 128},  0,                  true},
+    {"paged",           trd_bench_paged,   {32, 32, 8, 4096, 128},  0,                  true},
+    {"paged-split",     trd_bench_paged,   {32, 32, 8, 4096, 128},  TRD_BENCH_SPLIT,    true},
+    {"paged-fp8",       trd_bench_paged,   {32, 32, 8, 4096, 128},  TRD_BENCH_FP8,      true},
+    {"paged-split-fp8", trd_bench_paged,   {32, 32, 8, 4096, 128},  TRD_BENCH_SPLIT |
+                                                                    TRD_BENCH_FP8,      true},
+    {"paged-uneven",    trd_bench_paged,   {32, 32, 8, 1000, 128},  TRD_BENCH_UNEVEN,   true},
+    {"norm",            trd_bench_norm,    {16384, 1024},           0,                  false},
+    {"embed-batch",     trd_bench_qwen3,   {64, 512},               0,                  true},
+    {"embed-query",     trd_bench_qwen3,   {1, 32},                 0,                  false},
+    {"embed-minilm",    trd_bench_minilm,  {64, 128},               0,                  false},
 };
+// clang-format on
 
 static int compare_times(const void *a, const void *b)
 {
@@ -127,6 +140,7 @@ static trd_status run_cases(const trd_call *call, trd_bench *bench, trd_error *e
             continue;
         }
         bench->name = next.name;
+        bench->options = next.options;
         memcpy(bench->sizes, next.sizes, sizeof next.sizes);
         TRD_TRY(trd_within(next.name, next.run(bench, error), error));
         trd_profile_visit(bench->device, print_profile, NULL);
@@ -177,7 +191,8 @@ const trd_command trd_bench_command = {
     .details = "The cases, and the sizes that may follow a name, as in matmul:512x4096x1024:\n"
                "  matmul, matmul-wide, matmul-small, matmul-residual, matmul-gated, matvec-f16\n"
                "      rows x outputs x inputs\n"
-               "  prefill-causal, prefill-full\n"
+               "  prefill-causal, prefill-masked, prefill-full, decode-short, decode-long,\n"
+               "  decode-batch, paged, paged-split, paged-fp8, paged-split-fp8, paged-uneven\n"
                "      sequences x heads x KV heads x tokens x width\n"
                "  norm\n"
                "      rows x width\n"

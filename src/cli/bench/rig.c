@@ -10,18 +10,40 @@
 static const double sample_seconds = 0.005;
 enum { MAX_RUNS = 256, WARM_UP_SAMPLES = 5 };
 
+enum { PAST_CACHE = 256 << 20, MAX_TURNS = 128 };
+
+// Random numbers repeat after this many, which is no multiple of any likely row.
+enum { PERIOD = 1000003 };
+
+trd_type trd_rig_type(const trd_bench *bench)
+{
+    return bench->precision ? bench->precision : TRD_F16;
+}
+
+size_t trd_rig_turns(double bytes)
+{
+    return (size_t)fmin(ceil(PAST_CACHE / bytes), MAX_TURNS);
+}
+
+static void random_number(trd_rig *rig, trd_type type, float deviation, char *to)
+{
+    float number = deviation * trd_random_normal(&rig->random);
+    if (type == TRD_E4M3) // any below 2 in size
+        *to = (char)(trd_random_bits(&rig->random) & 0xBF);
+    else
+        trd_convert(to, type, &number, TRD_F32, 1, NULL);
+}
+
 static void *random_numbers(trd_rig *rig, trd_type type, int64_t count, float deviation)
 {
-    char *numbers = malloc((size_t)count * trd_type_size(type));
+    size_t size = trd_type_size(type);
+    char *numbers = malloc((size_t)count * size);
     if (!numbers)
         rig->status = TRD_NO_MEMORY(rig->error);
-    float some[1024];
-    for (int64_t done = 0; numbers && done < count; done += TRD_COUNT(some)) {
-        for (size_t i = 0; i < TRD_COUNT(some); i++)
-            some[i] = deviation * trd_random_normal(&rig->random);
-        trd_convert(numbers + done * trd_type_size(type), type, some, TRD_F32,
-                    (size_t)trd_min(count - done, TRD_COUNT(some)), NULL);
-    }
+    for (int64_t i = 0; numbers && i < trd_min(count, PERIOD); i++)
+        random_number(rig, type, deviation, numbers + i * size);
+    for (int64_t done = PERIOD; numbers && done < count; done += PERIOD)
+        memcpy(numbers + done * size, numbers, (size_t)trd_min(count - done, PERIOD) * size);
     return numbers;
 }
 
@@ -122,6 +144,7 @@ static trd_status time_variant(const subject *timed, trd_bench_result result)
     trd_status status = trd_commands_create(bench->device, &commands, error);
     if (status == TRD_OK)
         status = measure(timed, commands, &result.seconds);
+    result.type = trd_rig_type(bench);
     result.variant = trd_plan_variant(plan);
     if (status == TRD_OK)
         status = bench->report(bench, &result, error);

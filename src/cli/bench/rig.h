@@ -17,6 +17,12 @@ typedef struct trd_rig {
     TRD_ARRAY(trd_weights *) weights;
 } trd_rig;
 
+// What an operator's tensors hold, unless the case says otherwise.
+trd_type trd_rig_type(const trd_bench *bench);
+
+// How many sets of inputs of that many bytes are more than any cache holds.
+size_t trd_rig_turns(double bytes);
+
 // A tensor that holds `data`, or random numbers if that is NULL.
 trd_tensor trd_rig_tensor(trd_rig *rig, trd_type type, int32_t rank, const int64_t *shape,
                           const void *data);
@@ -24,11 +30,11 @@ trd_tensor trd_rig_tensor(trd_rig *rig, trd_type type, int32_t rank, const int64
 // Appends `copies` matrices of random numbers to `weights`.
 void trd_rig_weights(trd_rig *rig, trd_type type, int64_t outputs, int64_t inputs, size_t copies);
 
-// Points `op` at the weights for its `turn`.
+// Points `op` at the inputs for its `turn`.
 typedef void trd_rig_turn(const trd_rig *rig, trd_op *op, size_t turn);
 
 // Times `op` on the variants that the bench asks for, and reports each with the counts in `result`.
-// With `turn`, it goes through `turns` sets of weights, so that no cache can hold them. Then
+// With `turn`, it goes through `turns` sets of inputs, so that no cache can hold them. Then
 // releases the rig.
 trd_status trd_rig_finish(trd_rig *rig, trd_op *op, trd_rig_turn *turn, size_t turns,
                           trd_bench_result result);

@@ -1,172 +1,209 @@
-// Attention on KHR cooperative matrices, with a running softmax in f32.
+// Attention for many queries, on cooperative matrices, with a running softmax in f32. Each of the
+// PARTS_M subgroups owns one matrix's height of rows, and keeps their scores and sums in matrices.
 //
-// Each of the PARTS_M subgroups owns one matrix's height of queries, and keeps them and their
-// results in matrices. The group copies TILE_N keys to shared memory, and later their values to the
-// same place. Which thread holds which entry of a matrix is the driver's secret, so the scores pass
-// through the subgroup's own shared memory, where a team takes each query and turns them into
-// weights.
+// Which thread holds which entry of a matrix is the driver's secret, so work along a row must go
+// through the subgroup's room in shared memory. Three things make that rare:
+// - A figure for each row, such as its top score, is a matrix with that figure all along the row.
+// - A row's top is raised only when a score passes it by SLACK, so weights may be above 1.
+// - The sum of a row's weights is their product with a matrix of ones.
+//
+// With CONVERTS, the weights become an operand in place, which takes NV_cooperative_matrix2.
 #version 450
 #extension GL_GOOGLE_include_directive : require
+#extension GL_KHR_shader_subgroup_vote : require
+#ifdef CONVERTS
+#extension GL_NV_cooperative_matrix2 : require
+#endif
 #include "kernels/glsl/kernel.glsl"
 #include "kernels/glsl/memory.glsl"
 #include "kernels/glsl/matrices.glsl"
 #include "kernels/attention/tiles.glsl"
+#include "kernels/attention/scores.glsl"
+#include "kernels/attention/staging.glsl"
 
+const float SLACK = 5;
+
+// A room holds one matrix of sums. LANES neighbouring lanes share each of its rows.
+const uint ROOM_QUADS = MATRIX_SIZE / 4, ROOM_PITCH = ROOM_QUADS + 1;
 const uint LANES = SUBGROUP_SIZE / MATRIX_SIZE;
-#include "kernels/glsl/teams.glsl"
-
-const uint DEEP = (width + MATRIX_SIZE - 1) / MATRIX_SIZE; // matrices across a query or a key
-const uint WIDE = (value_width + MATRIX_SIZE - 1) / MATRIX_SIZE;
-const uint BLOCKS = TILE_N / MATRIX_SIZE; // matrices of keys
-
-// Rows in shared memory have one chunk to spare, which puts a matrix's rows in different banks.
-const uint PITCH = (DEEP > WIDE ? DEEP : WIDE) * MATRIX_CHUNKS + 1;
-const uint SCORE_PITCH = TILE_N / 4 + 1;
-const uint WEIGHT_PITCH = TILE_N / 8 + 1;
-const uint MY_CHUNKS = TILE_N / 8 / LANES; // of weights, for a lane
-
-shared uvec4 heads[TILE_N * PITCH];
-shared vec4 scores[TILE_M * SCORE_PITCH];
-shared uvec4 weights[TILE_M * WEIGHT_PITCH];
+shared vec4 rooms[TILE_M * ROOM_PITCH];
 
 #define first_row() (gl_SubgroupID * MATRIX_SIZE)
+#define my_row() (thread_index() / LANES)
+#define room(quad) rooms[my_row() * ROOM_PITCH + (quad)]
+#define EACH_OF_MINE(i, count)                                                                     \
+    [[unroll]] for (uint turn = 0, i = thread_index() % LANES; turn * LANES < (count);             \
+                    turn++, i += LANES) if ((count) % LANES == 0 || i < (count))
+#define EACH_ENTRY(i, matrix) [[unroll]] for (int i = 0; i < matrix.length(); i++)
 
-// Copies TILE_N heads to shared memory, with zeros for the tokens and columns that do not exist.
-void copy_heads(uint64_t address, uint64_t stride, uint first, uint tokens, uint row_width,
-                uint matrices)
+void to_room(Sums matrix)
 {
-    barrier(); // the heads before these have been read
-    uint chunks = matrices * MATRIX_CHUNKS;
-    [[unroll]] for (uint step = 0; step < TILE_N * chunks; step += THREADS) {
-        uint row = (step + thread_index()) / chunks, chunk = (step + thread_index()) % chunks;
-        uvec4 bits = uvec4(0);
-        if (row < TILE_N && first + row < tokens && 8 * chunk < row_width)
-            bits = Word4(address + stride * (first + row) + 16 * chunk).bits;
-        if (row < TILE_N)
-            heads[row * PITCH + chunk] = bits;
-    }
-    barrier(); // these are written
+    subgroup_sync(); // the room is free
+    coopMatStore(matrix, rooms, first_row() * ROOM_PITCH, ROOM_PITCH, BY_ROWS);
+    subgroup_sync(); // and holds the matrix
 }
 
-Left q[DEEP];
-Sums sums[WIDE];
-
-void load_queries(Work work)
+Sums from_room()
 {
-    for (uint first = 0; first < TILE_M; first += TILE_N) {
-        copy_heads(work.q, p.q.token_stride, first, work.queries, width, DEEP);
-        if (first_row() - first < TILE_N)
-            [[unroll]] for (uint d = 0; d < DEEP; d++)
-                coopMatLoad(q[d], heads, (first_row() - first) * PITCH + d * MATRIX_CHUNKS, PITCH,
-                            BY_ROWS);
-    }
+    Sums matrix;
+    subgroup_sync(); // the lanes have filled the room
+    coopMatLoad(matrix, rooms, first_row() * ROOM_PITCH, ROOM_PITCH, BY_ROWS);
+    subgroup_sync(); // and it is free
+    return matrix;
 }
 
-void score()
+// The largest entry, or the sum, of the lane's row.
+float reduce_row(Sums matrix, bool maximum)
 {
+    to_room(matrix);
+    vec4 all = room(0);
+    [[unroll]] for (uint quad = 1; quad < ROOM_QUADS; quad++)
+        all = maximum ? max(all, room(quad)) : all + room(quad);
+    subgroup_sync(); // the room is free
+    return maximum ? max(max(all.x, all.y), max(all.z, all.w)) : (all.x + all.y) + (all.z + all.w);
+}
+
+#ifdef CONVERTS
+// Converting a matrix need not round to nearest, and on an H100 that to bf16 does not.
+Left as_operand(Sums weights)
+{
+    if (OPERAND_TYPE == TRD_BF16)
+        EACH_ENTRY (i, weights)
+            weights[i] = uintBitsToFloat(floatBitsToUint(weights[i]) + 0x8000u & 0xFFFF0000u);
+    return Left(weights);
+}
+#else
+const uint OPERAND_PITCH = MATRIX_CHUNKS + 1;
+shared uvec4 operands[TILE_M * OPERAND_PITCH];
+
+Left as_operand(Sums weights)
+{
+    to_room(weights);
+    EACH_OF_MINE (chunk, MATRIX_CHUNKS)
+        operands[my_row() * OPERAND_PITCH + chunk] = uvec4(
+            pack_quad(room(2 * chunk), OPERAND_TYPE), pack_quad(room(2 * chunk + 1), OPERAND_TYPE));
+    subgroup_sync(); // the operand is written
+    Left result;
+    coopMatLoad(result, operands, first_row() * OPERAND_PITCH, OPERAND_PITCH, BY_ROWS);
+    return result;
+}
+#endif
+
+Sums scores[BLOCKS], sums[WIDE], top;
+Sums total;       // of the weights as operands, so that their rounding cancels out of the results
+Sums exact_total; // of them before that, for the lse; a row's entries are yet to be added up
+
+void score(Step step, float scale)
+{
+    [[unroll]] for (uint block = 0; block < BLOCKS; block++)
+        scores[block] = Sums(0);
+    [[unroll]] for (uint d = 0; d < DEEP; d++)
+        [[unroll]] for (uint block = 0; block < BLOCKS; block++)
+            scores[block] = coopMatMulAdd(q[d], key_matrix(block, d), scores[block]);
+    [[unroll]] for (uint block = 0; block < BLOCKS; block++)
+        EACH_ENTRY (i, top)
+            scores[block][i] = score_of(scores[block][i], scale);
+    if (step.plain)
+        return;
+
+    Query query = query_at(my_row());
     [[unroll]] for (uint block = 0; block < BLOCKS; block++) {
-        Sums products = Sums(0);
-        [[unroll]] for (uint d = 0; d < DEEP; d++) {
-            Right k;
-            coopMatLoad(k, heads, block * MATRIX_SIZE * PITCH + d * MATRIX_CHUNKS, PITCH,
-                        BY_COLUMNS);
-            products = coopMatMulAdd(q[d], k, products);
-        }
-        coopMatStore(products, scores, first_row() * SCORE_PITCH + block * MATRIX_SIZE / 4,
-                     SCORE_PITCH, BY_ROWS);
+        EACH_OF_MINE (quad, ROOM_QUADS)
+            room(quad) = bias_of(query, step.first + block * MATRIX_SIZE + 4 * quad);
+        Sums bias = from_room();
+        EACH_ENTRY (i, top)
+            scores[block][i] = biased(scores[block][i], bias[i]);
     }
-    subgroupBarrier(); // the scores are written
 }
 
-// Multiplies each query's sums by its team's `factor`, through a matrix of them in place of the
-// scores.
-void scale_sums(float factor)
+void raise_top()
 {
-    subgroupBarrier(); // the scores have been read
-    for (uint quad = lane_index(); quad < MATRIX_SIZE / 4; quad += LANES)
-        scores[team_index() * SCORE_PITCH + quad] = vec4(factor);
-    subgroupBarrier(); // the factors, and any weights, are written
-    Sums factors;
-    coopMatLoad(factors, scores, first_row() * SCORE_PITCH, SCORE_PITCH, BY_ROWS);
-    [[unroll]] for (uint c = 0; c < WIDE; c++)
-        sums[c] *= factors;
-}
-
-float top = -INFINITY; // the team's query's best score so far, in powers of two
-float total = 0;       // the lane's share of its weights
-
-void weigh(Work work, uint first)
-{
-    uint query = team_index(), first_quad = 2 * MY_CHUNKS * lane_index();
-    vec4 mine[2 * MY_CHUNKS];
-    float old_top = top;
-    [[unroll]] for (uint i = 0; i < 2 * MY_CHUNKS; i++) {
-        mine[i] = scores[query * SCORE_PITCH + first_quad + i] * (p.scale * LOG2_E);
-        if (needs_mask(work, first))
-            [[unroll]] for (uint j = 0; j < 4; j++)
-                if (!sees(work.keys, work.reach, query, first + 4 * (first_quad + i) + j))
-                    mine[i][j] = -INFINITY;
-        top = max(top, max_of(mine[i]));
+    Sums best = top;
+    bool passed = false;
+    EACH_ENTRY (i, top) {
+        [[unroll]] for (uint block = 0; block < BLOCKS; block++)
+            best[i] = max(best[i], scores[block][i]);
+        passed = passed || best[i] - top[i] > SLACK;
     }
-    top = team_max(top);
+    if (!subgroupAny(passed))
+        return;
 
-    float shrink = exp2(old_top - origin_of(top));
+    float row_best = reduce_row(best, true);
+    EACH_OF_MINE (quad, ROOM_QUADS)
+        room(quad) = vec4(row_best);
+    Sums raised = from_room(), shrink;
+    EACH_ENTRY (i, top)
+        shrink[i] = weight_of(top[i], raised[i]);
+    top = raised;
     total *= shrink;
-    [[unroll]] for (uint i = 0; i < MY_CHUNKS; i++) {
-        vec4 low = exp2(mine[2 * i] - origin_of(top)),
-             high = exp2(mine[2 * i + 1] - origin_of(top));
-        total += sum_of(low + high);
-        weights[query * WEIGHT_PITCH + first_quad / 2 + i] =
-            uvec4(pack_quad(low, OPERAND_TYPE), pack_quad(high, OPERAND_TYPE));
-    }
-    scale_sums(shrink);
+    exact_total *= shrink;
+    [[unroll]] for (uint c = 0; c < WIDE; c++)
+        sums[c] *= shrink;
 }
 
 void add_values()
 {
     [[unroll]] for (uint block = 0; block < BLOCKS; block++) {
-        Left weight;
-        coopMatLoad(weight, weights, first_row() * WEIGHT_PITCH + block * MATRIX_CHUNKS,
-                    WEIGHT_PITCH, BY_ROWS);
-        [[unroll]] for (uint c = 0; c < WIDE; c++) {
-            Right v;
-            coopMatLoad(v, heads, block * MATRIX_SIZE * PITCH + c * MATRIX_CHUNKS, PITCH, BY_ROWS);
-            sums[c] = coopMatMulAdd(weight, v, sums[c]);
-        }
+        Sums weights;
+        EACH_ENTRY (i, top)
+            weights[i] = weight_of(scores[block][i], top[i]);
+        exact_total += weights;
+        Left left = as_operand(weights);
+        total = coopMatMulAdd(left, Right(1), total);
+        [[unroll]] for (uint c = 0; c < WIDE; c++)
+            sums[c] = coopMatMulAdd(left, value_matrix(block, c), sums[c]);
     }
 }
 
-void store_results(Work work)
+void store_results()
 {
-    uint query = team_index();
-    total = team_sum(total);
-    Row result =
-        dense_row(work.result + p.result.token_stride * query, value_width, out_type, true);
+    bool exists = my_row() < work.rows;
+    float row_total = reduce_row(total, true), row_top = reduce_row(top, true);
+    float factor = result_factor(row_total, widened_scale(kv_type));
+    if (with_lse != 0)
+        row_total = reduce_row(exact_total, false);
+    if (exists && thread_index() % LANES == 0)
+        store_totals(my_row(), row_top, row_total);
+
+    uint64_t address = result_address(my_row());
     [[unroll]] for (uint c = 0; c < WIDE; c++) {
-        subgroupBarrier(); // the scores' place is free
-        coopMatStore(sums[c], scores, first_row() * SCORE_PITCH, SCORE_PITCH, BY_ROWS);
-        subgroupBarrier(); // and holds these sums
-        for (uint quad = lane_index(); quad < MATRIX_SIZE / 4; quad += LANES)
-            if (query < work.queries && c * MATRIX_SIZE + 4 * quad < value_width)
-                store(result, c * MATRIX_SIZE + 4 * quad,
-                      total == 0 ? vec4(0) : scores[query * SCORE_PITCH + quad] / total);
+        to_room(sums[c]);
+        EACH_OF_MINE (quad, ROOM_QUADS)
+            if (exists)
+                store_result(address, c * MATRIX_SIZE + 4 * quad, room(quad) * factor);
     }
 }
 
 void main()
 {
-    Work work = find_work();
-    if (work.queries == 0)
+    work = trd_find_work(p.batch, group_index());
+    if (work.rows == 0)
         return;
-    load_queries(work);
+    Step step = first_step();
+    if (step.first < work.end)
+        fetch_keys(step);
+    take_queries(first_row());
+    top = Sums(LOWEST);
+    total = exact_total = Sums(0);
     [[unroll]] for (uint c = 0; c < WIDE; c++)
         sums[c] = Sums(0);
-    for (uint first = 0; first < work.keys; first += TILE_N) {
-        copy_heads(work.k, p.k.token_stride, first, work.keys, width, DEEP);
-        score();
-        weigh(work, first);
-        copy_heads(work.v, p.v.token_stride, first, work.keys, value_width, WIDE);
-        add_values();
+
+    float scale = p.scale * widened_scale(kv_type);
+    bool busy = first_row() < work.rows;
+    [[dont_unroll]] while (step.first < work.end) {
+        put_keys();
+        barrier(); // the keys are written, and the last values have been read
+        fetch_values(step);
+        if (busy) {
+            score(step, scale);
+            raise_top();
+        }
+        put_values(step);
+        step = step_after(step);
+        barrier(); // the values are written, and the keys have been read
+        fetch_keys(step);
+        if (busy)
+            add_values();
     }
-    store_results(work);
+    store_results();
 }

@@ -1,75 +1,109 @@
-// What the attention kernels share: finding a group's queries and keys, as params.h lays out.
+// What the kernels that attend share: the group's work, and where its heads and results lie. A tile
+// has TILE_M rows, and takes TILE_K keys in a step.
 #include "kernels/attention/params.h"
 
 STORED_PARAMS(trd_attention_params);
 #define p stored.block
 
-const float LOG2_E = 1.4426950408889634;
+#define trd_int_at(address, index, otherwise)                                                      \
+    load_optional_int(address, index, otherwise, uint64_t(stored))
+#include "kernels/attention/work.h"
 
-struct Work {
-    uint64_t q, k, v, result; // addresses of the first query's head and the first key's
-    uint queries;             // at most TILE_M; 0 for a slot that no sequence needs
-    uint keys;                // as many as the last query sees
-    int reach;                // query i sees the keys up to i + reach
+const bool SPLIT_CACHE = layout_kind == TRD_LAYOUT_SPLIT;
+
+trd_work work;
+
+uint query_of(uint row)
+{
+    return (work.first_row + row) / p.batch.heads_per_kv;
+}
+
+uint head_of(uint row)
+{
+    return work.kv_head * p.batch.heads_per_kv + (work.first_row + row) % p.batch.heads_per_kv;
+}
+
+uint64_t row_address(trd_queries tensor, uint row)
+{
+    return trd_query_address(tensor, work.sequence, work.first_query + query_of(row), head_of(row));
+}
+
+// A key's or a value's head. One that is not `present` must not be read, and counts as zeros.
+struct Head {
+    uint64_t address;
+    bool present;
 };
 
-uint start_of(uint64_t starts, uint sequence, uint tokens)
+// With a `count` above 1, the first of that many keys in one page, of which some may be present.
+Head head_at(trd_cache cache, uint key, uint count)
 {
-    int start = load_optional_int(starts, sequence, int(sequence * tokens), uint64_t(stored));
-    return uint(clamp(start, 0, int(tokens)));
+    bool present = key + count > work.begin && key < work.end;
+    uint outer = work.sequence, token = work.first_key + key;
+    if (layout_kind != TRD_LAYOUT_DENSE) {
+        uint64_t table = p.paging.tables + p.paging.table_stride * work.sequence;
+        outer = uint(load_int(table, min(key, work.end - 1) >> p.paging.page_shift));
+        token = key & (1u << p.paging.page_shift) - 1;
+        present = present && outer < p.paging.pages;
+    }
+    return Head(trd_cache_address(cache, outer, token, work.kv_head), present);
 }
 
-uint first_slot_of(uint sequence)
+// Four entries of a head, from `column` on. Those past its width are zeros.
+vec4 query_quad(uint row, uint column)
 {
-    return start_of(p.q_starts, sequence, p.queries) / TILE_M + sequence;
+    if (row >= work.rows || column >= width)
+        return vec4(0);
+    return load(dense_row(row_address(p.q, row), width, q_type, QUADS), column);
 }
 
-uint64_t head_address(trd_heads heads, uint token, uint head)
+vec4 key_quad(Head key, uint column)
 {
-    return heads.address + heads.token_stride * token + heads.head_stride * head;
+    if (!key.present || column >= width)
+        return vec4(0);
+    uint run = 16 / size_of(kv_type);
+    return SPLIT_CACHE ? load(dense_row(key.address + p.k.column_stride * (column / run), run,
+                                        kv_type, QUADS),
+                              column % run)
+                       : load(dense_row(key.address, width, kv_type, QUADS), column);
 }
 
-Work find_work()
+vec4 value_quad(Head value, uint column)
 {
-    uint head = group_index() % p.heads, slot = p.slots - 1 - group_index() / p.heads;
-    uint sequence = 0;
-    for (uint count = p.sequences; count > 1; count -= count / 2)
-        if (first_slot_of(sequence + count / 2) <= slot)
-            sequence += count / 2;
-
-    uint q_start = start_of(p.q_starts, sequence, p.queries);
-    uint k_start = start_of(p.kv_starts, sequence, p.keys);
-    uint queries = max(start_of(p.q_starts, sequence + 1, p.queries), q_start) - q_start;
-    uint keys = max(start_of(p.kv_starts, sequence + 1, p.keys), k_start) - k_start;
-    uint tile = slot - first_slot_of(sequence); // wraps round for a slot before the first sequence
-
-    Work work;
-    work.queries = tile < ceil_div(queries, TILE_M) ? min(queries - tile * TILE_M, TILE_M) : 0;
-    int first = int(tile * TILE_M);
-    work.reach = p.causal == TRD_CAUSAL_NONE    ? int(keys)
-                 : p.causal == TRD_CAUSAL_START ? first
-                                                : first + int(keys) - int(queries);
-    work.keys = uint(clamp(int64_t(work.reach) + work.queries, 0l, int64_t(keys)));
-    work.q = head_address(p.q, q_start + first, head);
-    work.result = head_address(p.result, q_start + first, head);
-    work.k = head_address(p.k, k_start, head / p.heads_per_kv);
-    work.v = head_address(p.v, k_start, head / p.heads_per_kv);
-    return work;
+    if (!value.present || column >= value_width)
+        return vec4(0);
+    return SPLIT_CACHE
+               ? load(Row(value.address, p.v.column_stride, value_width, kv_type, false), column)
+               : load(dense_row(value.address, value_width, kv_type, QUADS), column);
 }
 
-bool sees(uint keys, int reach, uint query, uint key)
+// Where a row's results go: among the partial ones, or straight to the caller.
+uint64_t result_address(uint row)
 {
-    return key < keys && int(key - query) <= reach;
+    return work.is_partial ? trd_partial_address(p.partials, work.partial + row, value_width)
+                           : row_address(p.result, row);
 }
 
-// Whether some query does not see all of the TILE_N keys from `first` on.
-bool needs_mask(Work work, uint first)
+// What turns a row's weighted sums of values into its results.
+float result_factor(float total, float scale)
 {
-    return !sees(work.keys, work.reach, 0, first + TILE_N - 1);
+    return total == 0 ? 0 : scale * p.v_scale / total;
 }
 
-// The score that others are measured from: the top one, unless no key has been seen yet.
-float origin_of(float top)
+void store_result(uint64_t address, uint column, vec4 quad)
 {
-    return top == -INFINITY ? 0 : top;
+    if (column < value_width && work.is_partial)
+        store_quad(element(address, TRD_F32, column), TRD_F32, quad);
+    else if (column < value_width)
+        store(dense_row(address, value_width, out_type, QUADS), column, quad);
+}
+
+// `total` is the sum of the row's weights, each of which is exp(score - top).
+void store_totals(uint row, float top, float total)
+{
+    top = total == 0 ? -INFINITY : top;
+    if (work.is_partial)
+        store_quad(result_address(row) + trd_totals_offset(value_width), TRD_F32,
+                   vec4(top, total, 0, 0));
+    else if (with_lse != 0)
+        store_one(row_address(p.lse, row), TRD_F32, total == 0 ? top : top + log(total));
 }

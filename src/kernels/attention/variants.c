@@ -2,43 +2,81 @@
 #include "kernels/cpu_levels.h"
 #include "kernels/tables.h"
 
-extern const trd_code trd_attention_tiled_code, trd_attention_coopmat_f16_code,
+extern const trd_code trd_attention_schedule_code, trd_attention_combine_code,
+    trd_attention_tiled_code, trd_attention_decode_code, trd_attention_coopmat_f16_code,
     trd_attention_coopmat_bf16_code, trd_attention_coopmat2_f16_code,
-    trd_attention_coopmat2_bf16_code;
+    trd_attention_coopmat2_bf16_code, trd_attention_coopmat_decode_f16_code,
+    trd_attention_coopmat_decode_bf16_code;
+
+static const trd_variant schedule = {
+    "schedule", TRD_ON_VULKAN, .code = &trd_attention_schedule_code, .tile = {.threads = 128}};
+static const trd_variant combine = {"combine", TRD_ON_VULKAN, .code = &trd_attention_combine_code,
+                                    .tile = {.m = 4, .threads = 128}};
+
+// What staging.glsl and scores.glsl take.
+static uint32_t heads_shared(const trd_tile *tile, const void *constants, const trd_caps *caps)
+{
+    const trd_attention_constants *c = constants;
+    uint32_t deep = (uint32_t)trd_round_up(c->width, caps->matrix_size);
+    uint32_t wide = (uint32_t)trd_round_up(c->value_width, caps->matrix_size);
+    uint32_t lines = tile->k + (c->layout_kind == TRD_LAYOUT_SPLIT ? wide : tile->k);
+    return 2 * tile->k * (deep + wide) + 16 * lines + 16;
+}
+
+static uint32_t coopmat2_shared(const trd_tile *tile, const void *constants, const trd_caps *caps)
+{
+    return heads_shared(tile, constants, caps) + tile->m * (4 * caps->matrix_size + 16);
+}
 
 static uint32_t coopmat_shared(const trd_tile *tile, const void *constants, const trd_caps *caps)
 {
-    const trd_attention_constants *c = constants;
-    int64_t width = trd_round_up(trd_max(c->width, c->value_width), caps->matrix_size);
-    uint32_t heads = tile->n * (2 * (uint32_t)width + 16);
-    uint32_t scores = tile->m * (4 * tile->n + 16), weights = tile->m * (2 * tile->n + 16);
-    return heads + scores + weights + 16;
+    return coopmat2_shared(tile, constants, caps) + tile->m * (2 * caps->matrix_size + 16);
+}
+
+static uint32_t coopmat_decode_shared(const trd_tile *tile, const void *constants,
+                                      const trd_caps *caps)
+{
+    return coopmat2_shared(tile, constants, caps) + tile->m * (6 * tile->k + 32) + 16;
 }
 
 // clang-format off
-#define BOTH_TYPES(name, kernel, needs, expects, shared, speed, ...)                               \
-    {name "-bf16", TRD_ON_VULKAN | TRD_HAS_BF16_MATRICES | (needs),                                \
-     TRD_HEADS_ALIGNED | TRD_QKV_BF16 | (expects), &trd_attention_##kernel##_bf16_code, NULL,      \
-     {__VA_ARGS__}, speed, 0, shared, NULL},                                                       \
-    {name "-f16", TRD_ON_VULKAN | (needs),                                                         \
-     TRD_HEADS_ALIGNED | TRD_QKV_F16 | (expects), &trd_attention_##kernel##_f16_code, NULL,        \
-     {__VA_ARGS__}, speed, 0, shared, NULL}
+#define ROW(name, needs, expects, code, shared, speed, groups, ...)                                \
+    {name, TRD_ON_VULKAN | (needs), expects, &trd_attention_##code##_code, NULL, {__VA_ARGS__},    \
+     speed, 0, shared, &schedule, &combine, groups, 0}
 
-#define COOPMAT2(m, n, threads, expects, speed)                                                    \
-    BOTH_TYPES("coopmat2-" #m "x" #n, coopmat2, TRD_HAS_COOPMAT | TRD_HAS_COOPMAT2,                \
-               TRD_SAME_OUT | (expects), NULL, speed, m, n, 0, threads, 0, 0, 0)
+#define BOTH_TYPES(name, kernel, needs, expects, ...)                                              \
+    ROW(name "-bf16", TRD_HAS_COOPMAT | TRD_HAS_BF16_MATRICES | (needs),                           \
+        TRD_QUADS | TRD_HEADS_ALIGNED | TRD_QKV_BF16 | (expects), kernel##_bf16,                   \
+        kernel##_shared, __VA_ARGS__),                                                             \
+    ROW(name "-f16", TRD_HAS_COOPMAT | (needs),                                                    \
+        TRD_QUADS | TRD_HEADS_ALIGNED | TRD_QKV_F16 | (expects), kernel##_f16,                     \
+        kernel##_shared, __VA_ARGS__)
 
-#define COOPMAT(m, n, speed)                                                                       \
-    BOTH_TYPES("coopmat-" #m "x" #n, coopmat, TRD_HAS_COOPMAT, 0, coopmat_shared, speed,           \
-               m, n, 0, 0, (m) / 16, 1, 1)
+#define TILED(kernel, needs, m, k, expects, speed, groups)                                         \
+    BOTH_TYPES(#kernel "-" #m "x" #k, kernel, needs, TRD_MAY_TILE | (expects), speed, groups,      \
+               m, 0, k, 0, (m) / 16, 1, 1)
+
+#define DECODE(k, expects, speed, groups)                                                          \
+    BOTH_TYPES("coopmat-decode-" #k, coopmat_decode, 0, TRD_MAY_DECODE | (expects), speed, groups, \
+               16, 0, k, 0, 1, 1, 4)
+
+#define PLAIN(name, kernel, m, expects, speed, groups)                                             \
+    ROW(name, 0, expects, kernel, NULL, speed, groups, m, 0, 64, 128, 0, 0, 0)
 
 // Tiles and speeds are from an H100.
 static const trd_variant vulkan_rows[] = {
-    COOPMAT2(64, 64, 128, TRD_UP_TO_128, 200),
-    COOPMAT2(64, 32, 128, 0, 150),
-    COOPMAT(64, 32, 100),
-    {"tiled", TRD_ON_VULKAN, TRD_QUADS, &trd_attention_tiled_code, .tile = {32, 64, 0, 128}, .speed = 20},
-    {"tiled-strided", TRD_ON_VULKAN, 0, &trd_attention_tiled_code, .tile = {32, 64, 0, 128}, .speed = 10},
+    //    kernel    needs             m    keys expects        speed groups
+    TILED(coopmat2, TRD_HAS_COOPMAT2, 64,  64,  TRD_UP_TO_128, 950,  2),
+    TILED(coopmat2, TRD_HAS_COOPMAT2, 128, 32,  0,             700,  1),
+    TILED(coopmat,  0,                64,  32,  0,             600,  2),
+    DECODE(                                64,  TRD_UP_TO_128, 300,  3),
+    DECODE(                                32,  0,             250,  3),
+    //    name              kernel  m   expects                     speed groups
+    PLAIN("tiled",          tiled,  32, TRD_MAY_TILE | TRD_QUADS,   80,   4),
+    PLAIN("tiled-strided",  tiled,  32, TRD_MAY_TILE,               40,   4),
+    PLAIN("decode-4",       decode, 4,  TRD_MAY_DECODE | TRD_QUADS, 30,   6),
+    PLAIN("decode-8",       decode, 8,  TRD_MAY_DECODE | TRD_QUADS, 45,   4),
+    PLAIN("decode-strided", decode, 4,  TRD_MAY_DECODE,             12,   6),
 };
 // clang-format on
 

@@ -13,7 +13,7 @@
 
 const uint DOWN = TILE_M / PARTS_M / MATRIX_SIZE, ACROSS = TILE_N / PARTS_N / MATRIX_SIZE;
 const uint OUTPUTS_ACROSS = gated != 0 ? ACROSS / 2 : ACROSS;
-const uint SLICES = TILE_K / MATRIX_SIZE; // an even number, as is DOWN
+const uint SLICES = TILE_K / MATRIX_SIZE; // an even number
 
 // Steps under way from memory. Some group must wait for DRAM on each, which outlasts a short step.
 const uint AHEAD = 2;
@@ -111,7 +111,7 @@ void run(uint step, uint next_stage)
     multiply(SLICES - 1, 0, DOWN / 2);
     barrier(); // and written
     take(0);
-    multiply(SLICES - 1, DOWN / 2, DOWN / 2);
+    multiply(SLICES - 1, DOWN / 2, DOWN - DOWN / 2);
 }
 
 // Which thread holds which sum is the driver's secret, so they go through shared memory.
@@ -127,9 +127,9 @@ void finish_strip(uint down)
         uint quad = gl_SubgroupInvocationID + i * SUBGROUP_SIZE;
         addends[i] = addends_at(top + quad / WIDE, left + quad % WIDE * 4);
     }
-    [[unroll]] for (uint across = 0; across < ACROSS; across++)
-        coopMatStore(sums[down * ACROSS + across], tile, strip + across * MATRIX_SIZE / 4,
-                     STRIP_PITCH, BY_ROWS);
+    [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++)
+        if (i / ACROSS == down) // an index that is no constant would move the sums out of registers
+            coopMatStore(sums[i], tile, strip + i % ACROSS * MATRIX_SIZE / 4, STRIP_PITCH, BY_ROWS);
     subgroup_sync(); // the sums are written
     [[unroll]] for (uint i = 0; i < MINE; i++) {
         uint quad = gl_SubgroupInvocationID + i * SUBGROUP_SIZE;
@@ -159,6 +159,6 @@ void main()
             if (TRD_PADDED_INPUTS % (AHEAD * TILE_K) == 0 || step + stage < steps)
                 run(step + stage, (stage + 1) % AHEAD);
     barrier(); // the tile is free for the sums
-    [[unroll]] for (uint down = 0; down < DOWN; down++)
+    [[dont_unroll]] for (uint down = 0; down < DOWN; down++)
         finish_strip(down);
 }

@@ -47,7 +47,7 @@ static trd_columns find_piece(const trd_matmul_task *t, piece at)
     bool packed = matrix.panel > 1;
     return (trd_columns){trd_line_part(line, at.input, at.depth),
                          (packed ? 1 : matrix.stride) * trd_bytes_of(line.type),
-                         packed ? PANEL : trd_min(PANEL, t->p->outputs - output)};
+                         packed ? PANEL : trd_min(PANEL, t->p->outputs - output), NULL};
 }
 
 // Whether the columns already form a panel, of some type and with some step between its rows.

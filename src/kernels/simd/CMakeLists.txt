@@ -3,12 +3,16 @@ set(cpu_kernels
     line.c
     panel.c
     ../attention/cpu.c
+    ../attention/cpu_decode.c
+    ../attention/cpu_task.c
+    ../attention/cpu_tiled.c
     ../cache_write/cpu.c
     ../copy_pages/cpu.c
     ../elementwise/cpu.c
     ../gather/cpu.c
     ../matmul/cpu.c
     ../matmul/cpu_dots.c
+    ../merge/cpu.c
     ../norm/cpu.c
     ../pool/cpu.c
     ../rope/cpu.c

@@ -56,6 +56,15 @@ TRD_INLINE trd_vec trd_gelu_tanh(trd_vec x)
     return trd_times_logistic(x, x * TRD_POLYNOMIAL(x * x, slope, slope * 0.044715F));
 }
 
+// Near 0, the quotient would lose its digits, so there it is the Taylor series.
+TRD_INLINE trd_vec trd_tanh(trd_vec x)
+{
+    trd_vec small = trd_exp2(trd_abs(x) * (-2 * TRD_LOG2_E)), size = (1 - small) / (1 + small);
+    trd_vec series = TRD_POLYNOMIAL(x * x, 1, -1.0F / 3, 2.0F / 15, -17.0F / 315, 62.0F / 2835,
+                                    -1382.0F / 155925);
+    return trd_select(trd_abs(x) < 0.4F, x * series, trd_select(x < 0, -size, size));
+}
+
 TRD_INLINE trd_vec trd_relu(trd_vec x)
 {
     return trd_at_least(x, trd_splat(0));

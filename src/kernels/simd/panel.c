@@ -4,7 +4,8 @@
 TRD_INLINE trd_line column_at(const trd_columns *columns, int64_t index)
 {
     trd_line line = columns->first;
-    line.address += index * columns->stride;
+    line.address =
+        columns->addresses ? columns->addresses[index] : line.address + index * columns->stride;
     return line;
 }
 

@@ -115,6 +115,7 @@ typedef struct trd_columns {
     trd_line first;
     uint64_t stride;
     int64_t count;
+    const uint64_t *addresses; // optional: where each lies, in place of a stride
 } trd_columns;
 
 // Fills an f32 panel, with zeros for the columns that are missing. Here and below, the panel must

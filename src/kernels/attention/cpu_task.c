@@ -1,0 +1,165 @@
+#include "kernels/attention/cpu.h"
+
+static uint32_t query_of(const trd_task *t, uint32_t row)
+{
+    return (t->work.first_row + row) / t->p->batch.heads_per_kv;
+}
+
+static uint32_t head_of(const trd_task *t, uint32_t row)
+{
+    uint32_t heads_per_kv = t->p->batch.heads_per_kv;
+    return t->work.kv_head * heads_per_kv + (t->work.first_row + row) % heads_per_kv;
+}
+
+static uint64_t row_address(const trd_task *t, trd_queries tensor, uint32_t row)
+{
+    return trd_query_address(tensor, t->work.sequence, t->work.first_query + query_of(t, row),
+                             head_of(t, row));
+}
+
+trd_line trd_query_line(const trd_task *t, uint32_t row)
+{
+    return trd_dense_line(row_address(t, t->p->q, row), t->c->q_type, t->c->width);
+}
+
+trd_line trd_result_line(const trd_task *t, uint32_t row)
+{
+    uint32_t width = t->c->value_width;
+    if (t->work.is_partial)
+        return trd_dense_line(trd_partial_address(t->p->partials, t->work.partial + row, width),
+                              TRD_F32, width);
+    return trd_dense_line(row_address(t, t->p->result, row), t->c->out_type, width);
+}
+
+void trd_store_totals(const trd_task *t, uint32_t row, float top, float total)
+{
+    float totals[] = {total == 0 ? -INFINITY : top, total};
+    if (t->work.is_partial)
+        memcpy(trd_pointer(trd_result_line(t, row).address + trd_totals_offset(t->c->value_width)),
+               totals, sizeof totals);
+    else if (t->c->with_lse)
+        trd_store_number(trd_pointer(row_address(t, t->p->lse, row)), TRD_F32, top + logf(total));
+}
+
+// A token's place in the keys and in the values, unless its page is not `present`.
+typedef struct place {
+    uint64_t k, v;
+    bool present;
+} place;
+
+TRD_INLINE place place_of(const trd_task *t, uint32_t key)
+{
+    const trd_attention_params *p = t->p;
+    uint32_t outer = t->work.sequence, token = t->work.first_key + key;
+    bool paged = t->c->layout_kind != TRD_LAYOUT_DENSE;
+    if (paged) {
+        uint64_t table = p->paging.tables + p->paging.table_stride * t->work.sequence;
+        outer = (uint32_t)trd_int_at(table, key >> p->paging.page_shift, -1);
+        token = key & ((1U << p->paging.page_shift) - 1);
+    }
+    return (place){trd_cache_address(p->k, outer, token, t->work.kv_head),
+                   trd_cache_address(p->v, outer, token, t->work.kv_head),
+                   !paged || outer < p->paging.pages};
+}
+
+// Heads are short runs far apart, which no processor foresees. Asking for all of them at once
+// doubles the speed on sequences of 20 tokens (Zen 4).
+void trd_fetch_heads(const trd_task *t, trd_span keys)
+{
+    int64_t size = trd_bytes_of(t->c->kv_type);
+    for (uint32_t i = 0; t->c->layout_kind != TRD_LAYOUT_SPLIT && i < keys.count; i++) {
+        place at = place_of(t, keys.first + i);
+        for (int64_t byte = 0; byte < t->c->width * size; byte += TRD_CACHE_LINE)
+            trd_fetch(at.k + byte);
+        for (int64_t byte = 0; byte < t->c->value_width * size; byte += TRD_CACHE_LINE)
+            trd_fetch(at.v + byte);
+    }
+}
+
+static void read_split_key(const trd_task *t, uint64_t address, float *k)
+{
+    char joined[TRD_MAX_HEAD_WIDTH * sizeof(float)];
+    for (int64_t run = 0; 16 * run < t->c->width * trd_bytes_of(t->c->kv_type); run++)
+        memcpy(joined + 16 * run, trd_pointer(address + run * t->p->k.column_stride), 16);
+    trd_read_all(k, trd_dense_line((uintptr_t)joined, t->c->kv_type, t->c->width));
+}
+
+// The values of up to TRD_LANES tokens that lie side by side in a split cache.
+static void read_split_values(const trd_task *t, uint64_t address, int64_t tokens, float *v)
+{
+    int64_t width = t->c->value_width;
+    for (int64_t column = 0; column < width; column += TRD_LANES) {
+        trd_vec square[TRD_LANES] = {0};
+        for (int i = 0; i < TRD_LANES && column + i < width; i++, address += t->p->v.column_stride)
+            square[i] = trd_read(trd_dense_line(address, t->c->kv_type, tokens), 0);
+        trd_transpose_square(square);
+        for (int i = 0; i < TRD_LANES && i < tokens; i++)
+            trd_store(v + i * trd_padded(width) + column, square[i]);
+    }
+}
+
+void trd_read_heads(const trd_task *t, trd_span keys, float *k, float *v)
+{
+    const trd_attention_constants *c = t->c;
+    int64_t k_step = trd_padded(c->width), v_step = trd_padded(c->value_width);
+    for (uint32_t i = 0; i < keys.count; i++, k += k_step, v += v_step) {
+        uint32_t key = keys.first + i;
+        place at = place_of(t, key);
+        if (!at.present) {
+            memset(k, 0, k_step * sizeof *k);
+            memset(v, 0, v_step * sizeof *v);
+        } else if (c->layout_kind == TRD_LAYOUT_SPLIT) {
+            read_split_key(t, at.k, k);
+            if (i == 0 || key % TRD_LANES == 0) // no page is smaller
+                read_split_values(t, at.v, trd_min(keys.count - i, TRD_LANES - key % TRD_LANES), v);
+        } else {
+            trd_read_all(k, trd_dense_line(at.k, c->kv_type, c->width));
+            trd_read_all(v, trd_dense_line(at.v, c->kv_type, c->value_width));
+        }
+    }
+}
+
+bool trd_is_plain(const trd_task *t, trd_span rows, trd_span keys)
+{
+    trd_batch b = t->p->batch;
+    int32_t first = trd_position_of(b, t->work, rows.first);
+    int32_t last = trd_position_of(b, t->work, rows.first + rows.count - 1);
+    return !t->c->mask_type && !t->c->sparse && !t->p->slopes &&
+           trd_first_seen(b, last, t->work.end) <= keys.first &&
+           trd_end_seen(b, first, t->work.end) >= keys.first + keys.count;
+}
+
+static float mask_entry(const trd_task *t, uint64_t row, uint32_t key)
+{
+    const char *entry = trd_pointer(row + t->p->mask.step * trd_least(key, t->p->mask.keys - 1));
+    if (t->c->mask_type == TRD_BOOL)
+        return *entry ? 0 : -INFINITY;
+    return trd_load_number(entry, t->c->mask_type);
+}
+
+bool trd_find_bias(const trd_task *t, uint32_t row, trd_span keys, float *bias, int64_t step)
+{
+    const trd_attention_params *p = t->p;
+    uint32_t head = head_of(t, row), page_shift = p->paging.page_shift;
+    int32_t position = trd_position_of(p->batch, t->work, row);
+    uint32_t begin = trd_first_seen(p->batch, position, t->work.end);
+    uint32_t end = trd_end_seen(p->batch, position, t->work.end);
+    uint64_t mask = trd_query_address(p->mask.rows, t->work.sequence,
+                                      trd_least(query_of(t, row), p->mask.queries - 1), head);
+    uint32_t offset = t->c->sparse ? trd_pattern_offset(p->pattern, head, t->work.kv_head) : 0;
+    float slope = trd_float_of((uint32_t)trd_int_at(p->slopes, head, 0));
+
+    bool any = false;
+    for (uint32_t key = keys.first; key < keys.first + keys.count; key++, bias += step) {
+        *bias = -INFINITY;
+        if (key < begin || key >= end ||
+            (t->c->sparse &&
+             !trd_pattern_sees(p->pattern, offset, position, key >> page_shift << page_shift)))
+            continue;
+        *bias = -slope * fabsf((float)((int64_t)position - key));
+        if (t->c->mask_type)
+            *bias += mask_entry(t, mask, key);
+        any = any || *bias != -INFINITY;
+    }
+    return any;
+}
