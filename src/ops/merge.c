@@ -30,8 +30,8 @@ static trd_status describe(const void *descriptor, trd_door *door, trd_job *job)
     TRD_TRY(trd_door_tensor(door, "parts", parts, TRD_ANY_RANK, TRD_DENSE_ROWS));
     int32_t rank = parts->rank;
     int64_t width = parts->shape[rank - 1];
-    if (rank < 3 || width == 0)
-        return TRD_REFUSE(door, "parts is %s, and must have rank 3 or more and a width above 0",
+    if (rank < 2 || width == 0)
+        return TRD_REFUSE(door, "parts is %s, and must have rank 2 or more and a width above 0",
                           TRD_SHAPE(parts));
     TRD_TRY(
         trd_door_shaped(door, "part_lse", &desc->part_lse, rank - 1, parts->shape, TRD_ONLY_F32));
