@@ -1,4 +1,5 @@
 // From products of queries and keys to scores, and the steps that can be skipped or need no bias.
+#extension GL_KHR_memory_scope_semantics : require
 
 const float LOG2_E = 1.4426950408889634;
 // A row's top score before it has seen a key. It is finite, so that a hidden key weighs 0.
@@ -122,8 +123,8 @@ void run_survey(uint origin)
             }
         }
     }
-    atomicOr(survey_bits[0], found.x);
-    atomicOr(survey_bits[1], found.y);
+    [[unroll]] for (uint i = 0; i < 2; i++)
+        atomicOr(survey_bits[i], found[i], gl_ScopeWorkgroup, 0, 0);
     barrier(); // the survey is complete
     survey = uvec2(survey_bits[0], survey_bits[1]);
     surveyed = origin;
