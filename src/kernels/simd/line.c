@@ -1,7 +1,8 @@
 // The parts of line.h that are not worth inlining.
 #include "kernels/simd/line.h"
 
-// As trd_from_fp8, for bytes side by side.
+// In an f16's fields, an E4M3's bits stand for 1/256 of its value, subnormal or not. Only its NaN
+// carries into the top of the exponent.
 TRD_INLINE trd_vec load_fp8(const uint8_t *bytes, trd_type type)
 {
     uint16_t halves[TRD_LANES];
@@ -13,7 +14,7 @@ TRD_INLINE trd_vec load_fp8(const uint8_t *bytes, trd_type type)
     return trd_load_f16(halves) * (type == TRD_E4M3 ? 256.0F : 1.0F);
 }
 
-// As trd_to_fp8, giving each lane's byte in its low bits.
+// Gives each lane's byte in its low bits.
 TRD_INLINE trd_bits narrow_to_fp8(trd_vec value, trd_type type)
 {
     uint32_t dropped = type == TRD_E4M3 ? 20 : 21, bias = type == TRD_E4M3 ? 7 : 15;
@@ -21,7 +22,7 @@ TRD_INLINE trd_bits narrow_to_fp8(trd_vec value, trd_type type)
     trd_bits bits = (trd_bits)size;
     trd_bits up = (1U << (dropped - 1)) - 1 + (bits >> dropped & 1);
     trd_bits normal = (bits - ((127 - bias) << 23) + up) >> dropped;
-    uint32_t rounder = (128 - bias + dropped) << 23;
+    uint32_t rounder = (128 - bias + dropped) << 23; // a float whose last place is a subnormal step
     trd_bits subnormal = (trd_bits)(size + trd_float_of(rounder)) - rounder;
     trd_ints is_small = size < trd_float_of((128 - bias) << 23);
     trd_bits narrow = (trd_bits)trd_select(is_small, (trd_vec)subnormal, (trd_vec)normal);

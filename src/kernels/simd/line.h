@@ -3,6 +3,8 @@
 #ifndef TRD_KERNELS_SIMD_LINE_H
 #define TRD_KERNELS_SIMD_LINE_H
 
+#include <math.h>
+
 #include "core/fp8.h"
 #include "kernels/blocks.h"
 #include "kernels/simd/vector.h"
