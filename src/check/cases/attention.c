@@ -74,6 +74,8 @@ static const spec quick[] = {
      .options = SHARP | CAPPED | ALIBI,                 .mask = {BOOL | ASKEW, "hqk", SCATTERED}},
     {&just_3,   &just_13001, 2,  1, 32,  40,  F16,           F16,           F16,          F32,
      .options = NO_STARTS | CAUSAL | CAPPED,            .mask = {BOOL, "qk", BLOCKS}},
+    {&stepping, &skewed,     4,  2, 32,  40,  F16,           F16,           F16,          F32,
+     .options = SPLIT_KEYS | HIGH_CAP | RISING,         .mask = {BOOL | PADDED, "s11k", BLOCKS}},
     {&asking,   &cached,     3,  1, 20,  13,  F32 | ASKEW,   F32 | ASKEW,   F32 | ASKEW,  F32,
      .options = CAUSAL | STARTS | NEGATIVE,             .mask = {F32 | ASKEW, "s1qk", LOWEST}},
     {&stepping, &skewed,     3,  1, 20,  13,  F32 | ASKEW,   F32 | ASKEW,   F32 | ASKEW,  F32,

@@ -57,16 +57,18 @@ static const trd_packing crowd = {0, 1, 300, {1, 1, 0, 2, 1, 1, 5, 1}};
 // Neighbours with the same types, widths and layout share their pipelines.
 static const spec quick[] = {
     // queries, keys,     heads, kv_heads, width, value_width, page_size, q, cache, out, lse
-    {&asking,   &cached,  4,  2, 64,  64,  16,  F16,          F16,                  F16,  0,
+    {&asking,   &cached,  4,  2, 64,  64,  16,  BF16,         BF16,                 BF16, 0,
      .options = BAD_PAGES | ALIBI},
-    {NULL,      &skewed,  7,  1, 64,  64,  8,   F16 | PADDED, F16 | PADDED,         F16,  0,
+    {NULL,      &skewed,  7,  1, 64,  64,  8,   BF16 | PADDED, BF16 | PADDED,       BF16, 0,
      .options = RISING | TIGHT, .window = 2100},
-    {&stepping, &skewed,  2,  1, 64,  64,  32,  F16,          F16,                  F16,  0,
+    {&stepping, &skewed,  2,  1, 64,  64,  32,  BF16,         BF16,                 BF16, 0,
      .options = JUNK_STARTS | JUNK_LENGTHS},
-    {&asking,   &cached,  4,  2, 32,  48,  8,   BF16,         E4M3 | SPLIT,         BF16, F32,
-     .options = SCALED | CAPPED | SHARP, .window = 50,  .sparse = {3, 16, 2, 1, 1}},
-    {NULL,      &distant, 4,  2, 32,  48,  32,  BF16,         E4M3 | SPLIT,         BF16, F32 | ODD,
+    {&asking,   &cached,  4,  2, 32,  48,  8,   F16,          E4M3 | SPLIT,         F16,  F32,
+     .options = SCALED | CAPPED | SHARP | BAD_PAGES, .window = 50, .sparse = {3, 16, 2, 1, 1}},
+    {NULL,      &distant, 4,  2, 32,  48,  32,  F16,          E4M3 | SPLIT,         F16,  F32 | ODD,
      .options = TINY | CAPPED,                          .sparse = {5, 256, 1, -2, 1}},
+    {&stepping, &skewed,  4,  2, 32,  48,  16,  F16,          E4M3 | SPLIT,         F16,  F32,
+     .options = SPLIT_KEYS | VAST | HIGH_CAP | ALIBI,   .sparse = {2, 64, 3, 0, 0}},
     {NULL,      &partly,  3,  1, 20,  13,  16,  F32 | ASKEW,  E5M2 | ASKEW,  F32 | ASKEW, F32,
      .options = PARTITIONS | SCALED | ALIBI | BAD_PAGES, .window = 1100},
 };
@@ -115,6 +117,8 @@ static const spec full[] = {
      .options = SCALED | RISING},
     {&asking,   &cached,  2,  1, 120, 120, 16,  BF16,         E4M3,                 BF16, F32,
      .options = TINY},
+    {&chunking, &skewed,  4,  2, 32,  48,  16,  BF16,         E4M3 | SPLIT,         BF16, F32,
+     .options = SCALED | CAPPED,                        .sparse = {3, 16, 2, -1, 1}},
     {NULL,      &brief,   2,  1, 120, 120, 8,   BF16,         E4M3,                 BF16, F32,
      .options = VAST},
     {&asking,   &cached,  2,  1, 80,  80,  8,   F16,          E5M2 | SPLIT,         F16,  F32,
