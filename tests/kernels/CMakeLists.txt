@@ -17,7 +17,7 @@ set_tests_properties(devices PROPERTIES ENVIRONMENT ${own_cache})
 treadle_add_device_test(harness treadle-objects)
 treadle_add_device_test(fp8 treadle-objects)
 treadle_add_device_test(cache_ops treadle)
-foreach(name commands memory plans refusals variants)
+foreach(name attention commands memory plans refusals variants)
   treadle_add_device_test(${name} treadle)
 endforeach()
 set_tests_properties(variants-vulkan PROPERTIES COST 100) # the longest, so it starts first

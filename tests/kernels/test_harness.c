@@ -148,6 +148,48 @@ static void a_variant_that_declines_everything_fails(void **state)
     assert_found(&found, "declined every case");
 }
 
+typedef struct lie {
+    double lse;    // of the one part, and so of the result
+    double stated; // what the case expects instead
+} lie;
+
+static bool build_merge(trd_case *c, const void *spec)
+{
+    const lie *told = spec;
+    trd_merge_desc *desc = &c->desc.merge;
+    trd_case_input(c, "parts", &desc->parts, BF16, trd_heads(1, 1, 8));
+    trd_operand *part_lse = trd_case_input(c, "part_lse", &desc->part_lse, F32, trd_matrix(1, 1));
+    trd_operand *out = trd_case_output(c, "out", &desc->out, BF16, trd_matrix(1, 8), NULL);
+    trd_operand *lse = trd_case_statistic(c, "lse", &desc->lse, F32, trd_vector(1));
+    if (!trd_case_allocate(c))
+        return false;
+    part_lse->values[0] = told->lse;
+    trd_case_store(c);
+    trd_fill(out->values, out->count, TRD_ANYTHING);
+    lse->values[0] = told->stated;
+    return true;
+}
+
+static findings run_merge(fixture *f, double lse, double stated)
+{
+    trd_suite suite = {.kind = TRD_OP_MERGE,
+                       .desc_size = sizeof(trd_merge_desc),
+                       .quick = {&(lie){lse, stated}, 1, sizeof(lie)},
+                       .build = build_merge};
+    return run_suite(f, &suite, "default");
+}
+
+static void statistics_are_held_to_f32_whatever_the_inputs(void **state)
+{
+    assert_int_equal(run_merge(*state, 0, 5e-6).passed, 1);
+    assert_int_equal(run_merge(*state, 0, 2e-5).failed, 1);
+    assert_int_equal(run_merge(*state, 100, 100.0005).passed, 1);
+    assert_int_equal(run_merge(*state, 100, 100.002).failed, 1);
+    assert_int_equal(run_merge(*state, -INFINITY, -INFINITY).passed, 1);
+    assert_int_equal(run_merge(*state, -FLT_MAX, -INFINITY).failed, 1);
+    assert_int_equal(run_merge(*state, -INFINITY, -FLT_MAX).failed, 1);
+}
+
 // Normalises, in place, a tensor that the harness does not know of and so cannot restore.
 static bool build_drifting(trd_case *c, const void *spec)
 {
@@ -209,6 +251,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(planted_faults_are_named),
         cmocka_unit_test(the_worst_error_is_relative_to_the_tolerance),
         cmocka_unit_test(a_variant_that_declines_everything_fails),
+        cmocka_unit_test(statistics_are_held_to_f32_whatever_the_inputs),
         cmocka_unit_test(results_must_repeat_to_the_bit),
         cmocka_unit_test(filters_and_seeds_choose_what_runs),
     };

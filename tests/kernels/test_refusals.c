@@ -202,35 +202,6 @@ static void gated_matmul(void **state)
     assert_refuses(up, new_weights(f, TRD_F16, 7, 5, 1), "up f16 f32");
 }
 
-static void attention(void **state)
-{
-    fixture *f = *state;
-    trd_attention_desc desc;
-    trd_op_init(&desc.op, TRD_OP_ATTENTION, sizeof desc);
-    desc.q = FLOATS(3, 12, 8);
-    desc.k = desc.v = FLOATS(7, 4, 8);
-    desc.out = FLOATS(3, 12, 8);
-    desc.q_starts = INTEGERS(6);
-    desc.kv_starts = INTEGERS(6);
-    assert_ok(f, plan(f, &desc));
-    assert_refuses(k, FLOATS(7, 4, 16), "16 8");
-    assert_refuses(v, FLOATS(9, 4, 8), "9 7");
-    assert_refuses(v, TENSOR_OF(f, TRD_F16, 7, 4, 8), "f16 f32");
-    assert_refuses(k, with_gaps(FLOATS(7, 4, 16)), "k");
-    assert_refuses(out, FLOATS(3, 12, 10), "10 8");
-    assert_refuses(out, desc.q, "overlap");
-    assert_refuses(kv_starts, INTEGERS(9), "kv_starts 9 6");
-    assert_refuses(alignment, (trd_alignment)44, "44");
-
-    desc.k = desc.v = FLOATS(7, 5, 8);
-    assert_fails(f, plan(f, &desc), TRD_INVALID, "12 5");
-    desc.k = desc.v = trd_tensor_slice(desc.k, 1, 0, 0);
-    assert_fails(f, plan(f, &desc), TRD_INVALID, "12 0");
-    desc.q = desc.k = desc.v = FLOATS(3, 1, 264);
-    desc.out = FLOATS(3, 1, 264);
-    assert_fails(f, plan(f, &desc), TRD_UNSUPPORTED, "264 256");
-}
-
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -245,7 +216,6 @@ int main(int argc, char **argv)
         cmocka_unit_test(pool),
         cmocka_unit_test(matmul),
         cmocka_unit_test(gated_matmul),
-        cmocka_unit_test(attention),
     };
     return run_on_device(argc, argv, tests, TRD_COUNT(tests));
 }
