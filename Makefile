@@ -12,7 +12,7 @@ SOURCES = find $(wildcard include src tests examples bench) -name
 .NOTPARALLEL:
 .PHONY: all run test test-slow test-sanitize lint format setup setup-test setup-lint clean help
 
-all: build/CMakeCache.txt ## build build/treadle, installing nothing
+all: build/CMakeCache.txt ## build build/treadle and the library for Python, installing nothing
 	cmake --build build -j $(JOBS)
 
 run: setup all ## get what is missing, build, and compare a few texts
@@ -42,7 +42,7 @@ lint: setup-lint all ## check formatting, and run clang-tidy, ruff, mypy and she
 	$(SOURCES) '*.[ch]' | xargs clang-format --dry-run --Werror
 	$(TOOLS)/ruff format --check
 	$(TOOLS)/ruff check
-	$(TOOLS)/mypy bench src/text/make_tables.py
+	$(TOOLS)/mypy bench python/treadle src/text/make_tables.py
 	shellcheck .ci/* scripts/setup scripts/run-ctest $(VULKAN)
 	$(SOURCES) '*.c' | xargs -n 4 -P $(JOBS) clang-tidy -p build --quiet
 
