@@ -6,16 +6,17 @@
 #include "ops/views.h"
 
 // Properties that no variant expects, for lowering to go by.
-enum { MAY_SPLIT = 1 << 7, MUST_SPLIT = 1 << 8 };
+enum { MAY_SPLIT = 1 << 8, MUST_SPLIT = 1 << 9 };
 
 // With fewer keys, another pass costs more than splitting saves (H100).
 enum { KEYS_TO_SPLIT = 192 };
 
 const char *const trd_attend_properties[] = {
-    "it needs heads of whole, aligned runs of 8 entries",
+    "it needs heads of whole, aligned runs of 8 entries, and tokens and pages less than 4 GiB apart",
     "it needs f16 for q, and f16 or FP8 for k and v",
     "it needs bf16 for q, and bf16 or FP8 for k and v",
     "it needs widths of at most 128",
+    "it needs widths of at most 64",
     "it is tiled, and the method is not",
     "it is for a few queries, and the method is tiled",
 };
@@ -72,10 +73,16 @@ static uint32_t kernel_properties(const trd_attend *call)
         if (!trd_aligned_to(tensors[i], 8) && tensors[i] != call->out)
             found &= ~TRD_HEADS_ALIGNED;
     }
+    const trd_attention_params *p = &call->params.call;
+    uint64_t pages = call->constants.layout_kind ? p->k.outer_stride | p->v.outer_stride : 0;
+    uint64_t columns = p->k.column_stride | p->v.column_stride;
+    if ((pages | columns | p->k.token_stride | p->v.token_stride) > TRD_NEAR_BYTES)
+        found &= ~TRD_HEADS_ALIGNED;
     trd_type type =
         call->k->type == call->q->type || trd_is_fp8(call->k->type) ? call->q->type : TRD_NONE;
+    int64_t width = trd_max(call->width, call->value_width);
     return found | (type == TRD_F16 ? TRD_QKV_F16 : 0) | (type == TRD_BF16 ? TRD_QKV_BF16 : 0) |
-           (trd_max(call->width, call->value_width) <= 128 ? TRD_UP_TO_128 : 0);
+           (width <= 128 ? TRD_UP_TO_128 : 0) | (width <= 64 ? TRD_UP_TO_64 : 0);
 }
 
 static uint32_t method_properties(const trd_attend *call)
@@ -132,6 +139,7 @@ void trd_attend_describe(trd_attend *call, trd_job *job)
     batch->kv_heads = (uint32_t)call->kv_heads;
     batch->heads_per_kv = (uint32_t)(call->q->shape[call->q->rank - 2] / call->kv_heads);
     batch->window = (uint32_t)trd_min(call->window, INT32_MAX);
+    c->ragged = batch->q_starts || batch->kv_lengths;
     batch->causal = batch->causal || batch->window;
 
     // The lengths are on the device, so the choice goes by the average of packed sequences.
@@ -222,7 +230,7 @@ void trd_attend_lower(const trd_job *job, const trd_caps *caps, uint64_t scratch
                     (double)partial_rows * constants.value_width);
     trd_attention_constants results = {.out_type = constants.out_type,
                                        .value_width = constants.value_width,
-                                       .with_lse = constants.with_lse};
+                                       .with_lse = constants.with_lse, .ragged = constants.ragged};
     TRD_SET_ARGUMENTS(combine.arguments, results, params);
 
     uint64_t shares = (uint64_t)batch->sequences * TRD_SHARE_INTS * sizeof(int32_t);

@@ -185,8 +185,8 @@ static void large_problems_get_the_best_tier(void **state)
         {&plain, TRD_F16, "plain", "plain"},
         {&plain, TRD_BF16, "plain", "plain"},
 #ifdef TRD_MATRIX_TIERS
-        {&h100, TRD_F16, "coopmat2 f16", "coopmat2 f16"},
-        {&h100, TRD_BF16, "coopmat2 bf16", "coopmat2 bf16"},
+        {&h100, TRD_F16, "coopmat f16", "coopmat2 f16"},
+        {&h100, TRD_BF16, "coopmat bf16", "coopmat2 bf16"},
         {&khr_f16, TRD_F16, "coopmat f16", "coopmat f16"},
         {&khr_f16, TRD_BF16, "coopmat f16", "plain"}, // a product scales its rows into range
 #else

@@ -18,7 +18,10 @@
 #include "kernels/glsl/memory.glsl"
 #include "kernels/glsl/matrices.glsl"
 #include "kernels/attention/tiles.glsl"
-#include "kernels/attention/scores.glsl"
+#include "kernels/attention/steps.glsl"
+
+// A small tile leaves room for a second group, which works while the first waits at its barriers.
+const bool ONE_PLACE = PARTS_M <= 4;
 #include "kernels/attention/staging.glsl"
 
 const float SLACK = 5;
@@ -35,6 +38,11 @@ shared vec4 rooms[TILE_M * ROOM_PITCH];
     [[unroll]] for (uint turn = 0, i = thread_index() % LANES; turn * LANES < (count);             \
                     turn++, i += LANES) if ((count) % LANES == 0 || i < (count))
 #define EACH_ENTRY(i, matrix) [[unroll]] for (int i = 0; i < matrix.length(); i++)
+
+// For a loop that takes the first of an array each time. Matrices stay in registers only if each
+// index is a constant, and NVIDIA's compiler does not unroll a long loop, even when asked.
+#define MOVE_DOWN(array)                                                                           \
+    [[unroll]] for (int i = 1; i < array.length(); i++) array[i - 1] = array[i]
 
 void to_room(Sums matrix)
 {
@@ -93,7 +101,7 @@ Sums scores[BLOCKS], sums[WIDE], top;
 Sums total;       // of the weights as operands, so that their rounding cancels out of the results
 Sums exact_total; // of them before that, for the lse; a row's entries are yet to be added up
 
-void score(Step step, float scale)
+void score(Step step)
 {
     [[unroll]] for (uint block = 0; block < BLOCKS; block++)
         scores[block] = Sums(0);
@@ -107,16 +115,19 @@ void score(Step step, float scale)
         return;
 
     Query query = query_at(my_row());
-    [[unroll]] for (uint block = 0; block < BLOCKS; block++) {
+    [[dont_unroll]] for (uint block = 0; block < BLOCKS; block++) {
         EACH_OF_MINE (quad, ROOM_QUADS)
             room(quad) = bias_of(query, step.first + block * MATRIX_SIZE + 4 * quad);
         Sums bias = from_room();
         EACH_ENTRY (i, top)
-            scores[block][i] = biased(scores[block][i], bias[i]);
+            bias[i] = biased(scores[0][i], bias[i]);
+        MOVE_DOWN(scores);
+        scores[BLOCKS - 1] = bias;
     }
 }
 
-void raise_top()
+// Returns the factors that bring the sums so far to the new top.
+Sums raise_top()
 {
     Sums best = top;
     bool passed = false;
@@ -126,7 +137,7 @@ void raise_top()
         passed = passed || best[i] - top[i] > SLACK;
     }
     if (!subgroupAny(passed))
-        return;
+        return Sums(1);
 
     float row_best = reduce_row(best, true);
     EACH_OF_MINE (quad, ROOM_QUADS)
@@ -135,23 +146,37 @@ void raise_top()
     EACH_ENTRY (i, top)
         shrink[i] = weight_of(top[i], raised[i]);
     top = raised;
+    return shrink;
+}
+
+// This is done at every step: behind a branch, NVIDIA's compiler keeps two copies of the sums.
+void scale_sums(Sums shrink)
+{
     total *= shrink;
     exact_total *= shrink;
     [[unroll]] for (uint c = 0; c < WIDE; c++)
         sums[c] *= shrink;
 }
 
+Left weights[BLOCKS];
+
+void weigh(uint block)
+{
+    if (block >= BLOCKS)
+        return;
+    Sums exact;
+    EACH_ENTRY (i, top)
+        exact[i] = weight_of(scores[block][i], top[i]);
+    exact_total += exact;
+    weights[block] = as_operand(exact);
+}
+
 void add_values()
 {
     [[unroll]] for (uint block = 0; block < BLOCKS; block++) {
-        Sums weights;
-        EACH_ENTRY (i, top)
-            weights[i] = weight_of(scores[block][i], top[i]);
-        exact_total += weights;
-        Left left = as_operand(weights);
-        total = coopMatMulAdd(left, Right(1), total);
+        total = coopMatMulAdd(weights[block], Right(1), total);
         [[unroll]] for (uint c = 0; c < WIDE; c++)
-            sums[c] = coopMatMulAdd(left, value_matrix(block, c), sums[c]);
+            sums[c] = coopMatMulAdd(weights[block], value_matrix(block, c), sums[c]);
     }
 }
 
@@ -166,44 +191,49 @@ void store_results()
         store_totals(my_row(), row_top, row_total);
 
     uint64_t address = result_address(my_row());
-    [[unroll]] for (uint c = 0; c < WIDE; c++) {
-        to_room(sums[c]);
+    [[dont_unroll]] for (uint c = 0; c < WIDE; c++) {
+        to_room(sums[0]);
+        MOVE_DOWN(sums);
         EACH_OF_MINE (quad, ROOM_QUADS)
             if (exists)
-                store_result(address, c * MATRIX_SIZE + 4 * quad, room(quad) * factor);
+                store_result(address, c * MATRIX_SIZE + 4 * quad, in_order(room(quad)) * factor);
     }
 }
 
 void main()
 {
-    work = trd_find_work(p.batch, group_index());
-    if (work.rows == 0)
+    if (!find_work())
         return;
     Step step = first_step();
-    if (step.first < work.end)
+    begin_staging();
+    if (step.first < work.end) {
+        find_pages(step);
         fetch_keys(step);
+    }
     take_queries(first_row());
     top = Sums(LOWEST);
     total = exact_total = Sums(0);
     [[unroll]] for (uint c = 0; c < WIDE; c++)
         sums[c] = Sums(0);
 
-    float scale = p.scale * widened_scale(kv_type);
-    bool busy = first_row() < work.rows;
-    [[dont_unroll]] while (step.first < work.end) {
+    while_in_part (step) {
         put_keys();
         barrier(); // the keys are written, and the last values have been read
         fetch_values(step);
-        if (busy) {
-            score(step, scale);
-            raise_top();
-        }
+        Step next = step_after(step);
+        find_pages(next);
+        score(step);
+        scale_sums(raise_top());
+        weigh(0), weigh(1), weigh(2), weigh(3);
+        if (ONE_PLACE)
+            barrier(); // the keys have been read
         put_values(step);
-        step = step_after(step);
         barrier(); // the values are written, and the keys have been read
-        fetch_keys(step);
-        if (busy)
-            add_values();
+        fetch_keys(next);
+        add_values();
+        if (ONE_PLACE)
+            barrier(); // the values have been read
+        step = next;
     }
     store_results();
 }

@@ -7,16 +7,26 @@
 #include "kernels/glsl/memory.glsl"
 #include "kernels/glsl/matrices.glsl"
 #include "kernels/attention/tiles.glsl"
-#include "kernels/attention/scores.glsl"
+#include "kernels/attention/steps.glsl"
+
+// Under Vulkan, all the groups on one unit of an H100 have 48 KiB of shared memory between them.
+const bool ONE_PLACE = true;
 #include "kernels/attention/staging.glsl"
 #include "kernels/attention/softmax.glsl"
 
 const uint MY_BLOCKS = (BLOCKS + PARTS_K - 1) / PARTS_K, MY_WIDE = (WIDE + PARTS_K - 1) / PARTS_K;
 #define my_matrix(i) (gl_SubgroupID + (i)*PARTS_K)
 
-const uint WEIGHT_PITCH = STEP_QUADS + 2, FACTOR_PITCH = MATRIX_SIZE / 4 + 1;
-shared uvec2 weight_operands[TILE_M * WEIGHT_PITCH];
-shared vec4 factors[TILE_M * FACTOR_PITCH]; // a matrix, with one number all along each row
+// A line for each row, in pairs of words. It holds the products, and then in their place the weights
+// as operands and a matrix's width of the row's factor.
+const uint LINE = TILE_K / 2 + 2, FACTORS_AT = STEP_QUADS;
+shared uvec2 lines[TILE_M * LINE];
+#define my_line(pair) lines[team_index() * LINE + (pair)]
+
+vec4 products_at(uint quad)
+{
+    return uintBitsToFloat(uvec4(my_line(2 * quad), my_line(2 * quad + 1)));
+}
 
 Sums sums[MY_WIDE];
 
@@ -28,29 +38,30 @@ void score()
         Sums block = Sums(0);
         [[unroll]] for (uint d = 0; d < DEEP; d++)
             block = coopMatMulAdd(q[d], key_matrix(my_matrix(i), d), block);
-        coopMatStore(block, products, my_matrix(i) * MATRIX_SIZE / 4, PRODUCT_PITCH, BY_ROWS);
+        coopMatStore(block, lines, my_matrix(i) * MATRIX_SIZE / 2, LINE, BY_ROWS);
     }
 }
 
 void put_weights(float shrink)
 {
+    subgroup_sync(); // the products have been read
     [[unroll]] for (uint i = 0; i < MY_QUADS; i++)
         if (has_quads())
-            weight_operands[team_index() * WEIGHT_PITCH + my_quad(i)] =
-                pack_quad(weights[i], OPERAND_TYPE);
-    if (lane_index() < MATRIX_SIZE / 4)
-        factors[team_index() * FACTOR_PITCH + lane_index()] = vec4(shrink);
+            my_line(my_quad(i)) = pack_quad(weights[i], OPERAND_TYPE);
+    [[unroll]] for (uint i = 0; i < (MATRIX_SIZE / 2 + LANES - 1) / LANES; i++)
+        if (i * LANES + lane_index() < MATRIX_SIZE / 2)
+            my_line(FACTORS_AT + i * LANES + lane_index()) = uvec2(floatBitsToUint(shrink));
 }
 
 void add_values()
 {
     Sums shrink;
-    coopMatLoad(shrink, factors, 0, FACTOR_PITCH, BY_ROWS);
+    coopMatLoad(shrink, lines, FACTORS_AT, LINE, BY_ROWS);
     [[unroll]] for (uint i = 0; i < MY_WIDE; i++)
         sums[i] *= shrink;
     [[unroll]] for (uint block = 0; block < BLOCKS; block++) {
         Left left;
-        coopMatLoad(left, weight_operands, block * MATRIX_SIZE / 4, WEIGHT_PITCH, BY_ROWS);
+        coopMatLoad(left, lines, block * MATRIX_SIZE / 4, LINE, BY_ROWS);
         [[unroll]] for (uint i = 0; i < MY_WIDE; i++)
             sums[i] = coopMatMulAdd(left, value_matrix(block, min(my_matrix(i), WIDE - 1)), sums[i]);
     }
@@ -70,39 +81,43 @@ void store_results()
     uint64_t address = result_address(team_index());
     for (uint quad = lane_index(); 4 * quad < value_width; quad += LANES)
         store_result(address, 4 * quad,
-                     uintBitsToFloat(heads[team_index() * PITCH + quad]) * factor);
+                     in_order(uintBitsToFloat(heads[team_index() * PITCH + quad])) * factor);
 }
 
 void main()
 {
-    work = trd_find_work(p.batch, group_index());
-    if (work.rows == 0)
+    if (!find_work())
         return;
-    Step step = first_step();
+    Step step = first_step(), next = step_after(step);
+    begin_staging();
     if (step.first < work.end) {
+        find_pages(step);
         fetch_keys(step);
         fetch_values(step);
+        find_pages(next);
     }
     take_queries(0);
     begin_softmax();
     [[unroll]] for (uint i = 0; i < MY_WIDE; i++)
         sums[i] = Sums(0);
 
-    float scale = p.scale * widened_scale(kv_type);
-    [[dont_unroll]] while (step.first < work.end) {
-        Step next = step_after(step);
+    while_in_part (step) {
+        Step later = step_after(next);
         put_keys();
-        put_values(step);
         fetch_keys(next);
-        fetch_values(next);
-        barrier(); // the keys and values are written
+        barrier(); // the keys are written
         score();
-        barrier(); // the products are
-        put_weights(weigh(step, scale));
-        barrier(); // the weights are
+        barrier(); // the products are, and the keys have been read
+        put_values(step);
+        fetch_values(next);
+        find_pages(later);
+        if (gl_SubgroupID * SUBGROUP_SIZE / LANES < work.rows) // the other rows may hold anything
+            put_weights(weigh(step, scale));
+        barrier(); // the values and the weights are written
         add_values();
         barrier(); // and all have been read
         step = next;
+        next = later;
     }
     store_results();
 }

@@ -8,7 +8,8 @@
 #include "kernels/glsl/kernel.glsl"
 #include "kernels/glsl/memory.glsl"
 #include "kernels/attention/tiles.glsl"
-#include "kernels/attention/scores.glsl"
+#include "kernels/attention/quads.glsl"
+#include "kernels/attention/steps.glsl"
 #include "kernels/attention/softmax.glsl"
 
 const uint K_QUADS = (width + 3) / 4, V_QUADS = (value_width + 3) / 4;
@@ -17,6 +18,14 @@ const uint SHARES = THREADS / V_QUADS;
 // First the queries, and at the end one row's shares.
 shared vec4 quads[TILE_M * K_QUADS > THREADS ? TILE_M *K_QUADS : THREADS];
 shared float row_factors[TILE_M];
+
+const uint PRODUCT_PITCH = STEP_QUADS + 1;
+shared vec4 products[TILE_M * PRODUCT_PITCH];
+
+vec4 products_at(uint quad)
+{
+    return products[team_index() * PRODUCT_PITCH + quad];
+}
 
 vec4 sums[TILE_M];
 
@@ -27,7 +36,7 @@ void score(Step step)
         uint key_quads = first / 4 + team_index();
         Head keys[4];
         [[unroll]] for (uint i = 0; i < 4; i++)
-            keys[i] = head_at(p.k, step.first + 4 * key_quads + i, 1);
+            keys[i] = head_at(p.k, step.first + 4 * key_quads + i);
         vec4 dots[TILE_M];
         [[unroll]] for (uint row = 0; row < TILE_M; row++)
             dots[row] = vec4(0);
@@ -57,7 +66,7 @@ void add_values(Step step)
             break;
         mat4 v;
         [[unroll]] for (uint i = 0; i < 4; i++)
-            v[i] = value_quad(head_at(p.v, step.first + 4 * key_quads + i, 1),
+            v[i] = value_quad(head_at(p.v, step.first + 4 * key_quads + i),
                               thread_index() % V_QUADS * 4);
         [[unroll]] for (uint row = 0; row < TILE_M; row++)
             sums[row] += v * products[row * PRODUCT_PITCH + key_quads];
@@ -84,8 +93,7 @@ void store_results()
 
 void main()
 {
-    work = trd_find_work(p.batch, group_index());
-    if (work.rows == 0)
+    if (!find_work())
         return;
     for (uint i = thread_index(); i < TILE_M * K_QUADS; i += THREADS)
         quads[i] = query_quad(i / K_QUADS, i % K_QUADS * 4);
@@ -94,7 +102,8 @@ void main()
         sums[row] = vec4(0);
     barrier(); // the queries are written
 
-    for (Step step = first_step(); step.first < work.end; step = step_after(step)) {
+    Step step = first_step();
+    while_in_part (step) {
         score(step);
         barrier(); // the products are written
         float shrink = weigh(step, p.scale);
@@ -106,6 +115,7 @@ void main()
         barrier(); // the weights have taken their place
         add_values(step);
         barrier(); // and have been read
+        step = step_after(step);
     }
     store_results();
 }

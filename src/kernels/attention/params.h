@@ -9,22 +9,25 @@
 #include "kernels/blocks.h"
 
 // Properties of a problem. TRD_QUADS covers q, k, v and the result.
-#define TRD_HEADS_ALIGNED (1U << 1) // heads are whole, aligned runs of 8 entries
+#define TRD_HEADS_ALIGNED (1U << 1) // heads are whole, aligned runs of 8 entries, with near tokens and pages
 #define TRD_QKV_F16 (1U << 2)       // q is f16, and k and v are f16 or FP8
 #define TRD_QKV_BF16 (1U << 3)      // the same for bf16
 #define TRD_UP_TO_128 (1U << 4)     // both widths are at most 128
-#define TRD_MAY_TILE (1U << 5)      // the method allows the kernels for prefill
-#define TRD_MAY_DECODE (1U << 6)    // and those for a few queries
+#define TRD_UP_TO_64 (1U << 5)
+#define TRD_MAY_TILE (1U << 6)      // the method allows the kernels for prefill
+#define TRD_MAY_DECODE (1U << 7)    // and those for a few queries
 
+#define TRD_NEAR_BYTES 0xFFFFFFFFU // the most from one token or page to the next
 #define TRD_MAX_HEAD_WIDTH 256
 #define TRD_PARTITION_KEYS 512 // in each of the parts that the caller asks to see
 
-// `layout_kind` is a TRD_LAYOUT_ value. The last three say which options are in use.
+// `layout_kind` is a TRD_LAYOUT_ value. The last four say which options are in use: `ragged` is
+// for starts or lengths.
 #define TRD_ATTENTION_CONSTANTS(X)                                                                 \
     X(0, q_type)                                                                                   \
     X(1, kv_type)                                                                                  \
     X(2, out_type) X(3, mask_type) X(4, width) X(5, value_width) X(6, layout_kind) X(7, capped)    \
-        X(8, sparse) X(9, with_lse)
+        X(8, sparse) X(9, with_lse) X(10, ragged)
 TRD_CONSTANTS(trd_attention_constants, TRD_ATTENTION_CONSTANTS);
 
 // The sequences, and how they are divided among groups.

@@ -35,11 +35,12 @@ void main()
     steps = 0;
     for (uint i = 0; i < runs; i++)
         steps += steps_in_run[i];
+    uint part_steps = trd_part_steps(p, steps);
 
     uvec2 slots = uvec2(0);
     for (uint i = begin; i < end; i++) {
         trd_sequence s = trd_sequence_at(p, i);
-        slots += slots_for(s, trd_parts_for(p, s, steps));
+        slots += slots_for(s, trd_parts_for(p, s, part_steps));
     }
     slots_in_run[thread_index()] = slots;
     barrier();
@@ -49,7 +50,7 @@ void main()
 
     for (uint i = begin; i < end; i++) {
         trd_sequence s = trd_sequence_at(p, i);
-        uvec3 share = uvec3(slots, trd_parts_for(p, s, steps));
+        uvec3 share = uvec3(slots, trd_parts_for(p, s, part_steps));
         [[unroll]] for (uint field = 0; field < TRD_SHARE_INTS; field++)
             Word(element(p.schedule, TRD_I32, TRD_SHARE_INTS * i + field)).bits = share[field];
         slots += slots_for(s, share.z);

@@ -1,12 +1,8 @@
-// The running softmax of the kernels for a few queries. A step's products are in shared memory, and
-// a team turns each row of them into weights.
+// The running softmax of the kernels for a few queries, in which a team takes each row.
 const uint LANES = THREADS / TILE_M;
 #include "kernels/glsl/teams.glsl"
 
-const uint STEP_QUADS = TILE_K / 4, PRODUCT_PITCH = STEP_QUADS + 1;
-shared vec4 products[TILE_M * PRODUCT_PITCH];
-
-const uint MY_QUADS = (STEP_QUADS + LANES - 1) / LANES; // side by side
+const uint STEP_QUADS = TILE_K / 4, MY_QUADS = (STEP_QUADS + LANES - 1) / LANES; // side by side
 #define my_quad(i) (lane_index() * MY_QUADS + (i))
 #define has_quads() (STEP_QUADS % LANES == 0 || lane_index() < STEP_QUADS)
 
@@ -22,6 +18,9 @@ void begin_softmax()
     total = 0;
 }
 
+// The kernel defines this: the team's products of its query with a quad of the step's keys.
+vec4 products_at(uint quad);
+
 // Sets `weights`, and returns the factor that brings the row's earlier sums to its new top.
 float weigh(Step step, float scale)
 {
@@ -29,7 +28,7 @@ float weigh(Step step, float scale)
     [[unroll]] for (uint i = 0; i < MY_QUADS; i++) {
         weights[i] = vec4(-INFINITY);
         if (has_quads()) {
-            weights[i] = score_of(products[team_index() * PRODUCT_PITCH + my_quad(i)], scale);
+            weights[i] = score_of(products_at(my_quad(i)), scale);
             if (!step.plain) {
                 vec4 bias = bias_of(query, step.first + 4 * my_quad(i));
                 weights[i] = biased(weights[i], bias);

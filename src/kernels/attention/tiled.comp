@@ -8,7 +8,8 @@
 #include "kernels/glsl/kernel.glsl"
 #include "kernels/glsl/memory.glsl"
 #include "kernels/attention/tiles.glsl"
-#include "kernels/attention/scores.glsl"
+#include "kernels/attention/quads.glsl"
+#include "kernels/attention/steps.glsl"
 
 const uint LANES = 16;
 #include "kernels/glsl/teams.glsl"
@@ -31,7 +32,7 @@ void fill_slab(Step step, uint depth)
         slab[(first_line + i) * DEPTH_PITCH + quad] = query_quad(first_line + i, depth + 4 * quad);
     [[unroll]] for (uint i = 0; i < TILE_K; i += LINES_AT_ONCE) {
         uint line = first_line + i;
-        Head key = head_at(p.k, step.first + line % LANES * 4 + line / LANES, 1);
+        Head key = head_at(p.k, step.first + line % LANES * 4 + line / LANES);
         slab[(TILE_M + line) * DEPTH_PITCH + quad] = key_quad(key, depth + 4 * quad);
     }
 }
@@ -70,7 +71,7 @@ void add_values(Step step)
 {
     for (uint key = 0; key < TILE_K && step.first + key < work.end; key += SLAB_KEYS) {
         for (uint i = thread_index(); i < V_SLAB; i += THREADS)
-            slab[i] = value_quad(head_at(p.v, step.first + key + i / VALUE_QUADS, 1),
+            slab[i] = value_quad(head_at(p.v, step.first + key + i / VALUE_QUADS),
                                  i % VALUE_QUADS * 4);
         barrier(); // the slab and the weights are written
         for (uint j = 0; j < SLAB_KEYS; j++) {
@@ -84,14 +85,14 @@ void add_values(Step step)
 
 void main()
 {
-    work = trd_find_work(p.batch, group_index());
-    if (work.rows == 0)
+    if (!find_work())
         return;
     [[unroll]] for (uint c = 0; c < OWNED; c++)
         sums[c] = mat4(0);
     vec4 top = vec4(LOWEST), total = vec4(0); // for each row; the total is the lane's share
 
-    for (Step step = first_step(); step.first < work.end; step = step_after(step)) {
+    Step step = first_step();
+    while_in_part (step) {
         mat4 scores = score(step);
         vec4 old_top = top;
         top = max(top, team_max(max(max(scores[0], scores[1]), max(scores[2], scores[3]))));
@@ -106,6 +107,7 @@ void main()
             [[unroll]] for (uint i = 0; i < 4; i++)
                 sums[c][i] *= shrink[i];
         add_values(step);
+        step = step_after(step);
     }
 
     total = team_sum(total);

@@ -5,13 +5,21 @@
 STORED_PARAMS(trd_attention_params);
 #define p stored.block
 
-#define trd_int_at(address, index, otherwise)                                                      \
-    load_optional_int(address, index, otherwise, uint64_t(stored))
-#include "kernels/attention/work.h"
+#include "kernels/attention/batch.glsl"
 
 const bool SPLIT_CACHE = layout_kind == TRD_LAYOUT_SPLIT;
 
 trd_work work;
+
+// False for a group with nothing to do.
+bool find_work()
+{
+    trd_batch batch = known_batch();
+    batch.tile_rows = TILE_M;
+    batch.step_keys = TILE_K;
+    work = trd_find_work(batch, group_index());
+    return work.rows != 0;
+}
 
 uint query_of(uint row)
 {
@@ -26,54 +34,6 @@ uint head_of(uint row)
 uint64_t row_address(trd_queries tensor, uint row)
 {
     return trd_query_address(tensor, work.sequence, work.first_query + query_of(row), head_of(row));
-}
-
-// A key's or a value's head. One that is not `present` must not be read, and counts as zeros.
-struct Head {
-    uint64_t address;
-    bool present;
-};
-
-// With a `count` above 1, the first of that many keys in one page, of which some may be present.
-Head head_at(trd_cache cache, uint key, uint count)
-{
-    bool present = key + count > work.begin && key < work.end;
-    uint outer = work.sequence, token = work.first_key + key;
-    if (layout_kind != TRD_LAYOUT_DENSE) {
-        uint64_t table = p.paging.tables + p.paging.table_stride * work.sequence;
-        outer = uint(load_int(table, min(key, work.end - 1) >> p.paging.page_shift));
-        token = key & (1u << p.paging.page_shift) - 1;
-        present = present && outer < p.paging.pages;
-    }
-    return Head(trd_cache_address(cache, outer, token, work.kv_head), present);
-}
-
-// Four entries of a head, from `column` on. Those past its width are zeros.
-vec4 query_quad(uint row, uint column)
-{
-    if (row >= work.rows || column >= width)
-        return vec4(0);
-    return load(dense_row(row_address(p.q, row), width, q_type, QUADS), column);
-}
-
-vec4 key_quad(Head key, uint column)
-{
-    if (!key.present || column >= width)
-        return vec4(0);
-    uint run = 16 / size_of(kv_type);
-    return SPLIT_CACHE ? load(dense_row(key.address + p.k.column_stride * (column / run), run,
-                                        kv_type, QUADS),
-                              column % run)
-                       : load(dense_row(key.address, width, kv_type, QUADS), column);
-}
-
-vec4 value_quad(Head value, uint column)
-{
-    if (!value.present || column >= value_width)
-        return vec4(0);
-    return SPLIT_CACHE
-               ? load(Row(value.address, p.v.column_stride, value_width, kv_type, false), column)
-               : load(dense_row(value.address, value_width, kv_type, QUADS), column);
 }
 
 // Where a row's results go: among the partial ones, or straight to the caller.

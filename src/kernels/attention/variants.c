@@ -10,22 +10,28 @@ extern const trd_code trd_attention_schedule_code, trd_attention_combine_code,
 
 static const trd_variant schedule = {
     "schedule", TRD_ON_VULKAN, .code = &trd_attention_schedule_code, .tile = {.threads = 128}};
-static const trd_variant combine = {"combine", TRD_ON_VULKAN, .code = &trd_attention_combine_code,
-                                    .tile = {.m = 4, .threads = 128}};
+static const trd_variant combine_many = {"combine-many", TRD_ON_VULKAN,
+                                         .code = &trd_attention_combine_code,
+                                         .tile = {.m = 4, .threads = 128}};
+static const trd_variant combine_few = {"combine-few", TRD_ON_VULKAN,
+                                        .code = &trd_attention_combine_code,
+                                        .tile = {.m = 1, .threads = 256}};
 
 // What staging.glsl and scores.glsl take.
-static uint32_t heads_shared(const trd_tile *tile, const void *constants, const trd_caps *caps)
+static uint32_t heads_shared(const trd_tile *tile, const trd_attention_constants *c,
+                             const trd_caps *caps, bool one_place)
 {
-    const trd_attention_constants *c = constants;
     uint32_t deep = (uint32_t)trd_round_up(c->width, caps->matrix_size);
     uint32_t wide = (uint32_t)trd_round_up(c->value_width, caps->matrix_size);
-    uint32_t lines = tile->k + (c->layout_kind == TRD_LAYOUT_SPLIT ? wide : tile->k);
-    return 2 * tile->k * (deep + wide) + 16 * lines + 16;
+    uint32_t keys = tile->k * (2 * deep + 16);
+    uint32_t values = 2 * tile->k * wide + 16 * (c->layout_kind == TRD_LAYOUT_SPLIT ? wide : tile->k);
+    return (one_place ? (uint32_t)trd_max(keys, values) : keys + values) + 16;
 }
 
 static uint32_t coopmat2_shared(const trd_tile *tile, const void *constants, const trd_caps *caps)
 {
-    return heads_shared(tile, constants, caps) + tile->m * (4 * caps->matrix_size + 16);
+    return heads_shared(tile, constants, caps, tile->parts_m <= 4) +
+           tile->m * (4 * caps->matrix_size + 16);
 }
 
 static uint32_t coopmat_shared(const trd_tile *tile, const void *constants, const trd_caps *caps)
@@ -36,13 +42,13 @@ static uint32_t coopmat_shared(const trd_tile *tile, const void *constants, cons
 static uint32_t coopmat_decode_shared(const trd_tile *tile, const void *constants,
                                       const trd_caps *caps)
 {
-    return coopmat2_shared(tile, constants, caps) + tile->m * (6 * tile->k + 32) + 16;
+    return heads_shared(tile, constants, caps, true) + tile->m * (4 * tile->k + 16) + 16;
 }
 
 // clang-format off
 #define ROW(name, needs, expects, code, shared, speed, groups, ...)                                \
     {name, TRD_ON_VULKAN | (needs), expects, &trd_attention_##code##_code, NULL, {__VA_ARGS__},    \
-     speed, 0, shared, &schedule, &combine, groups, 0}
+     speed, 0, shared, &schedule, (expects) & TRD_MAY_TILE ? &combine_many : &combine_few, groups, 0}
 
 #define BOTH_TYPES(name, kernel, needs, expects, ...)                                              \
     ROW(name "-bf16", TRD_HAS_COOPMAT | TRD_HAS_BF16_MATRICES | (needs),                           \
@@ -66,11 +72,12 @@ static uint32_t coopmat_decode_shared(const trd_tile *tile, const void *constant
 // Tiles and speeds are from an H100.
 static const trd_variant vulkan_rows[] = {
     //    kernel    needs             m    keys expects        speed groups
-    TILED(coopmat2, TRD_HAS_COOPMAT2, 64,  64,  TRD_UP_TO_128, 950,  2),
-    TILED(coopmat2, TRD_HAS_COOPMAT2, 128, 32,  0,             700,  1),
+    TILED(coopmat2, TRD_HAS_COOPMAT2, 64,  64,  TRD_UP_TO_64,  960,  2),
+    TILED(coopmat2, TRD_HAS_COOPMAT2, 128, 64,  TRD_UP_TO_128, 920,  1),
+    TILED(coopmat2, TRD_HAS_COOPMAT2, 64,  32,  0,             700,  2),
     TILED(coopmat,  0,                64,  32,  0,             600,  2),
-    DECODE(                                64,  TRD_UP_TO_128, 300,  3),
-    DECODE(                                32,  0,             250,  3),
+    DECODE(                                64,  TRD_UP_TO_128, 300,  2),
+    DECODE(                                32,  0,             250,  2),
     //    name              kernel  m   expects                     speed groups
     PLAIN("tiled",          tiled,  32, TRD_MAY_TILE | TRD_QUADS,   80,   4),
     PLAIN("tiled-strided",  tiled,  32, TRD_MAY_TILE,               40,   4),

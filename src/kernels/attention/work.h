@@ -73,12 +73,16 @@ TRD_SHARED uint32_t trd_steps_in(trd_batch b, trd_sequence s)
                       b.step_keys);
 }
 
-// The parts for a sequence in a schedule whose tiles take `all_steps` in all. A part is no shorter
-// than the average over the partial slots, so those never run out.
-TRD_SHARED uint32_t trd_parts_for(trd_batch b, trd_sequence s, uint64_t all_steps)
+// The fewest steps for a part in a schedule whose tiles take `all_steps`. That is above the average
+// over the partial slots, so those never run out.
+TRD_SHARED uint32_t trd_part_steps(trd_batch b, uint64_t all_steps)
 {
-    uint64_t part_steps = all_steps / b.partial_slots + 1;
-    uint32_t parts = trd_least(TRD_AS(uint32_t, trd_steps_in(b, s) / part_steps), b.parts);
+    return trd_up_to(TRD_AS(int64_t, all_steps / b.partial_slots), 0x7FFFFFFF) + 1;
+}
+
+TRD_SHARED uint32_t trd_parts_for(trd_batch b, trd_sequence s, uint32_t part_steps)
+{
+    uint32_t parts = trd_least(trd_steps_in(b, s) / part_steps, b.parts);
     return parts > 1 ? parts : 1;
 }
 

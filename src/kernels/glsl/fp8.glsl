@@ -11,21 +11,16 @@ float widened_scale(uint type)
     return type == TRD_E4M3 ? 256 : 1;
 }
 
-// Two numbers, in the second and fourth bytes of `bits`, as a pair of f16.
-uint widen_fp8_pair(uint bits, uint type)
-{
-    if (type == TRD_E5M2)
-        return bits & 0xFF00FF00u;
-    uint size = bits >> 1 & 0x3F803F80u;
-    uint nan = (size + 0x00800080u) & 0x40004000u; // only all ones carry into the exponent's top
-    return size | nan | bits & 0x80008000u;
-}
-
-// A word's four numbers as two pairs of f16.
+// A word's four numbers as two pairs of f16, in the order 0, 2, 1, 3, which is the cheapest.
 uvec2 widen_fp8(uint bits, uint type)
 {
-    uint even = widen_fp8_pair(bits << 8, type), odd = widen_fp8_pair(bits, type);
-    return uvec2(even & 0xFFFFu | odd << 16, even >> 16 | odd & 0xFFFF0000u);
+    uvec2 tops = uvec2(bits << 8, bits);
+    if (type == TRD_E5M2)
+        return tops & 0xFF00FF00u;
+    // In place of its sign, each byte gets a fifth bit of exponent. Only NaN's ones carry into it.
+    uint sizes = bits & 0x7F7F7F7Fu;
+    sizes |= sizes + 0x01010101u & 0x80808080u;
+    return uvec2(sizes << 7, sizes >> 1) & 0x7F807F80u | tops & 0x80008000u;
 }
 
 uint to_fp8(float value, uint type)

@@ -8,6 +8,13 @@ layout(buffer_reference, std430, buffer_reference_align = 4) buffer Word { uint 
 layout(buffer_reference, std430, buffer_reference_align = 8) buffer Word2 { uvec2 bits; };
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Word4 { uvec4 bits; };
 
+// For memory that nothing writes meanwhile. A compiler may move such loads past barriers.
+#define CONSTANT(bytes)                                                                            \
+    layout(buffer_reference, std430, buffer_reference_align = bytes) restrict readonly buffer
+CONSTANT(4) Constant { uint bits; };
+CONSTANT(8) Constant2 { uvec2 bits; };
+CONSTANT(16) Constant4 { uvec4 bits; };
+
 // The first is for constant expressions.
 #define SIZE_OF(type)                                                                              \
     ((type) >= TRD_BOOL ? 1 : (type) == TRD_I64 ? 8 : (type) == TRD_F16 || (type) == TRD_BF16 ? 2 : 4)
@@ -78,7 +85,7 @@ uvec2 pack_quad(vec4 quad, uint type)
 
 vec4 unpack_fp8(uint bits, uint type)
 {
-    return unpack_quad(widen_fp8(bits, type), TRD_F16) * widened_scale(type);
+    return unpack_quad(widen_fp8(bits, type), TRD_F16).xzyw * widened_scale(type);
 }
 
 uint pack_fp8(vec4 quad, uint type)
@@ -97,7 +104,7 @@ uint64_t load_index(uint64_t address, uint type, uint index)
 
 int load_int(uint64_t address, uint index)
 {
-    return int(Word(element(address, TRD_I32, index)).bits);
+    return int(Constant(element(address, TRD_I32, index)).bits);
 }
 
 // The same, or `otherwise` if `address` is 0. Lavapipe (26.2) makes a load that all lanes share

@@ -11,12 +11,20 @@ shared vec4 team_parts[TEAM_PARTS > 1 ? THREADS / TEAM_SPAN : 1];
 #define team_index() (thread_index() / LANES)
 #define lane_index() (thread_index() % LANES)
 
+vec4 with_lane(vec4 value, uint apart, bool maximum)
+{
+    if (apart >= TEAM_SPAN)
+        return value;
+    vec4 other = subgroupShuffleXor(value, apart);
+    return maximum ? max(value, other) : value + other;
+}
+
 vec4 team_reduce(vec4 value, bool maximum)
 {
-    [[unroll]] for (uint apart = 1; apart < TEAM_SPAN; apart *= 2) {
-        vec4 other = subgroupShuffleXor(value, apart);
-        value = maximum ? max(value, other) : value + other;
-    }
+    // Written out, since NVIDIA's compiler does not unroll a loop of shuffles.
+    value = with_lane(with_lane(with_lane(value, 1, maximum), 2, maximum), 4, maximum);
+    value = with_lane(with_lane(with_lane(value, 8, maximum), 16, maximum), 32, maximum);
+    value = with_lane(value, 64, maximum);
     if (TEAM_PARTS > 1) {
         if (thread_index() % TEAM_SPAN == 0)
             team_parts[thread_index() / TEAM_SPAN] = value;

@@ -15,8 +15,10 @@ const uint DOWN = TILE_M / PARTS_M / MATRIX_SIZE, ACROSS = TILE_N / PARTS_N / MA
 const uint OUTPUTS_ACROSS = gated != 0 ? ACROSS / 2 : ACROSS;
 const uint SLICES = TILE_K / MATRIX_SIZE; // an even number
 
-// Steps under way from memory. Some group must wait for DRAM on each, which outlasts a short step.
-const uint AHEAD = 2;
+// A load of half a cache line takes as much of an H100's time as a whole one. So short steps are
+// fetched in pairs, and each load covers both steps of a line.
+const bool PAIRED = 2 * TILE_K <= TRD_PADDED_INPUTS;
+const uint FETCHED = PAIRED ? 2 : 1; // steps
 
 const uint CHUNKS = TILE_K / 8; // in a line
 const uint PITCH = CHUNKS + 1;  // the extra one puts the rows of a matrix in different banks
@@ -31,36 +33,45 @@ const uint STRIP_CHUNKS = PARTS_M * PARTS_N * MATRIX_SIZE * STRIP_PITCH;
 shared uvec4 tile[TILE_CHUNKS > STRIP_CHUNKS ? TILE_CHUNKS : STRIP_CHUNKS];
 
 uvec2 corner;
-uvec4 x_chunks[AHEAD * X_LOADS], w_chunks[AHEAD * W_LOADS];
+uvec4 x_chunks[FETCHED * X_LOADS], w_chunks[FETCHED * W_LOADS];
 
-// A thread moves the same chunk of every LINES_AT_ONCE-th line.
-#define my_line(load) (spread_line(thread_index() / CHUNKS, LINES_AT_ONCE) + (load)*LINES_AT_ONCE)
+// A thread moves the same chunk of every LINES_AT_ONCE-th line. Two runs of CHUNKS threads share
+// two lines, four apart so that they write to different banks. With PAIRED, the first run takes the
+// first step of the upper line and the second step of the lower, and the other run the rest.
 #define my_chunk() (thread_index() % CHUNKS)
+#define my_run() (thread_index() / CHUNKS % 2)
+#define my_line(load, lower)                                                                       \
+    (spread_line(thread_index() / CHUNKS / 2 * 2 + (lower), LINES_AT_ONCE) + (load)*LINES_AT_ONCE)
 
-#define count_steps() (padded_inputs() / TILE_K)
-
-// Past the last step, this fetches the last again.
-void fetch(uint stage, uint step)
+// Past the last steps, this fetches them again.
+void fetch(uint first)
 {
-    uint first = min(step, count_steps() - 1) * TILE_K;
-    [[unroll]] for (uint i = 0; i < X_LOADS; i++)
-        x_chunks[stage * X_LOADS + i] =
-            load_x(element(x_address(corner.x + my_line(i)), x_type, 8 * my_chunk()), first);
-    [[unroll]] for (uint i = 0; i < W_LOADS; i++) {
-        uint line = min(my_line(i), TILE_N - 1);
-        w_chunks[stage * W_LOADS + i] =
-            load_weights(element(line_address(corner.y, line), w_type, 8 * my_chunk()), first, line);
+    first = min(first, padded_inputs() - FETCHED * TILE_K);
+    [[unroll]] for (uint i = 0; i < FETCHED * X_LOADS; i++) {
+        uint lower = PAIRED ? i % 2 : my_run(), chunk = (lower ^ my_run()) * CHUNKS + my_chunk();
+        uint64_t row = x_address(corner.x + my_line(i / FETCHED, lower));
+        x_chunks[i] = load_x(element(row, x_type, 8 * chunk), first);
+    }
+    [[unroll]] for (uint i = 0; i < FETCHED * W_LOADS; i++) {
+        uint lower = PAIRED ? i % 2 : my_run(), chunk = (lower ^ my_run()) * CHUNKS + my_chunk();
+        uint line = min(my_line(i / FETCHED, lower), TILE_N - 1);
+        w_chunks[i] = load_weights(element(line_address(corner.y, line), w_type, 8 * chunk), first, line);
     }
 }
 
-void put(uint stage)
+// `second` tells which of a pair of steps.
+void put(uint second)
 {
+    uint lower = my_run() ^ second;
+    bvec4 latter = bvec4(lower != 0);
     [[unroll]] for (uint i = 0; i < X_LOADS; i++)
-        if (TILE_M % LINES_AT_ONCE == 0 || my_line(i) < TILE_M)
-            tile[my_line(i) * PITCH + my_chunk()] = x_chunks[stage * X_LOADS + i];
+        if (TILE_M % LINES_AT_ONCE == 0 || my_line(i, lower) < TILE_M)
+            tile[my_line(i, lower) * PITCH + my_chunk()] =
+                mix(x_chunks[FETCHED * i], x_chunks[FETCHED * i + FETCHED - 1], latter);
     [[unroll]] for (uint i = 0; i < W_LOADS; i++)
-        if (TILE_N % LINES_AT_ONCE == 0 || my_line(i) < TILE_N)
-            tile[(TILE_M + my_line(i)) * PITCH + my_chunk()] = w_chunks[stage * W_LOADS + i];
+        if (TILE_N % LINES_AT_ONCE == 0 || my_line(i, lower) < TILE_N)
+            tile[(TILE_M + my_line(i, lower)) * PITCH + my_chunk()] =
+                mix(w_chunks[FETCHED * i], w_chunks[FETCHED * i + FETCHED - 1], latter);
 }
 
 // Where the subgroup's matrices begin in the tile.
@@ -98,16 +109,25 @@ void multiply(uint slice, uint first_down, uint count)
                               sums[down * ACROSS + across]);
 }
 
+// Puts the step that begins at input `first` in the tile, and fetches more once it is the last left.
+void refill(uint first, uint second)
+{
+    put(second);
+    if (second == FETCHED - 1) {
+        subgroup_sync(); // keeps the compiler from moving the loads up, into other registers
+        fetch(first + TILE_K);
+    }
+}
+
 // Multiplies a step whose first slice is taken, and leaves the next one so.
-void run(uint step, uint next_stage)
+void run(uint next, uint next_is_second)
 {
     [[unroll]] for (uint slice = 0; slice < SLICES - 1; slice++) {
         take(slice + 1);
         multiply(slice, 0, DOWN);
     }
     barrier(); // the tile has been read
-    put(next_stage);
-    fetch(next_stage, step + 1 + AHEAD);
+    refill(next, next_is_second);
     multiply(SLICES - 1, 0, DOWN / 2);
     barrier(); // and written
     take(0);
@@ -146,18 +166,15 @@ void main()
     corner = tile_corner();
     [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++)
         sums[i] = Sums(0);
-    [[unroll]] for (uint stage = 0; stage < AHEAD; stage++)
-        fetch(stage, stage);
-    put(0);
-    fetch(0, AHEAD);
+    fetch(0);
+    refill(0, 0);
     barrier();
     take(0);
-
-    uint steps = count_steps();
-    [[dont_unroll]] for (uint step = 0; step < steps; step += AHEAD)
-        [[unroll]] for (uint stage = 0; stage < AHEAD; stage++)
-            if (TRD_PADDED_INPUTS % (AHEAD * TILE_K) == 0 || step + stage < steps)
-                run(step + stage, (stage + 1) % AHEAD);
+    [[dont_unroll]] for (uint first = 0; first < p.inputs; first += FETCHED * TILE_K) {
+        if (PAIRED)
+            run(first + TILE_K, 1);
+        run(first + FETCHED * TILE_K, 0);
+    }
     barrier(); // the tile is free for the sums
     [[dont_unroll]] for (uint down = 0; down < DOWN; down++)
         finish_strip(down);

@@ -8,7 +8,7 @@ const bool RESCALED = OPERAND_TYPE == TRD_F16 && w_type != TRD_F16;
 // The eight inputs from `first` on, of the row at `address`.
 uvec4 load_x(uint64_t address, uint first)
 {
-    return Word4(element(address, OPERAND_TYPE, first)).bits;
+    return Constant4(element(address, OPERAND_TYPE, first)).bits;
 }
 
 // The same for a tile's `line` of weights.
@@ -16,7 +16,7 @@ uvec4 load_weights(uint64_t address, uint first, uint line)
 {
     address = element(address, w_type, first);
     if (w_type == OPERAND_TYPE)
-        return Word4(address).bits;
+        return Constant4(address).bits;
     float scale = !RESCALED ? 1 : line < TILE_OUTPUTS ? p.w.f16_scale : p.up_f16_scale;
     vec4 low = load_quad(address, w_type), high = load_quad(element(address, w_type, 4), w_type);
     return uvec4(pack_quad(low * scale, OPERAND_TYPE), pack_quad(high * scale, OPERAND_TYPE));

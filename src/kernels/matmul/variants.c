@@ -55,14 +55,16 @@ static uint32_t split_shared(const trd_tile *tile, const void *constants, const 
 
 // Tiles, speeds and delays are from an H100.
 static const trd_variant vulkan_rows[] = {
-    //       m    n    k     threads                 speed delay
-    COOPMAT2(128, 256, 64,   256,                    1030, 100),
-    //       m    n    k     parts  expects          speed delay
-    COOPMAT( 128, 256, 32,   2, 4,  TRD_OUT_ALIGNED, 1400, 100),
-    COOPMAT( 128, 128, 32,   2, 2,  TRD_OUT_ALIGNED, 1300, 100),
-    COOPMAT( 64,  64,  64,   2, 2,  0,               600,  300),
-    SPLIT(   32,  32,  1024, 8,                      350,  1000),
-    SPLIT(   16,  16,  2048, 16,                     190,  1000),
+    //       m    n    k    threads                 speed delay
+    COOPMAT2(128, 256, 64,  256,                    1030, 100),
+    COOPMAT2(32,  64,  256, 128,                    700,  450),
+    COOPMAT2(32,  32,  256, 128,                    450,  400),
+    //       m    n    k    parts  expects          speed delay
+    COOPMAT( 256, 128, 32,  4, 2,  TRD_OUT_ALIGNED, 1500, 80),
+    COOPMAT( 128, 128, 32,  2, 2,  TRD_OUT_ALIGNED, 1250, 80),
+    COOPMAT( 64,  64,  64,  2, 2,  0,               750,  220),
+    SPLIT(   32,  32,  512, 8,                      220,  600),
+    SPLIT(   16,  16,  512, 16,                     115,  150),
     //    name             kernel  expects        m    n    k    threads speed delay
     PLAIN("tiled-128",     tiled,  TRD_QUADS,     128, 128, 8,   256,    120,  100),
     PLAIN("tiled-64",      tiled,  TRD_QUADS,     64,  64,  16,  128,    80,   300),

@@ -12,26 +12,20 @@ STORED_PARAMS(trd_merge_params);
 
 const uint LANES = THREADS / TILE_M;
 
-Row first_part;
-uint64_t first_lse;
-
-Part part_at(uint part, uint column)
-{
-    Row row = first_part;
-    row.address += p.part_stride * part;
-    return Part(load(row, column), load_one(first_lse + p.part_lse_stride * part, TRD_F32), 1);
-}
-
 void main()
 {
     uint row = group_index() * TILE_M + thread_index() / LANES;
     if (row >= p.space.count)
         return;
-    first_part = row_at(p.parts, p.space, row, parts_type);
-    first_lse = row_at(p.part_lse, p.space, row, TRD_F32).address;
+    uint64_t first_lse = row_at(p.part_lse, p.space, row, TRD_F32).address;
     for (uint column = thread_index() % LANES * 4; column < p.space.width; column += 4 * LANES) {
-        Part whole = merge_parts(p.count, column);
-        store(row_at(p.result, p.space, row, out_type), column, whole.quad);
+        Row part = row_at(p.parts, p.space, row, parts_type);
+        Part whole = NO_PART;
+        for (uint i = 0; i < p.count; i++, part.address += p.part_stride) {
+            float lse = load_one(first_lse + p.part_lse_stride * i, TRD_F32);
+            whole = joined(whole, part_of(load(part, column), lse, 1));
+        }
+        store(row_at(p.result, p.space, row, out_type), column, results_of(whole));
         if (with_lse != 0 && column == 0)
             store_one(row_at(p.lse, p.space, row, TRD_F32).address, TRD_F32, lse_of(whole));
     }

@@ -1,39 +1,30 @@
 // Merging four columns of the results of attention over several parts of the keys.
 
-// The weights of a part's keys, each of which is exp(score - top), add up to `total`.
+// The weights of a part's keys, each of which is exp(score - top), add up to `total`. `sums` are the
+// values by those weights.
 struct Part {
-    vec4 quad;
+    vec4 sums;
     float top, total;
 };
 
-// The kernel defines this.
-Part part_at(uint part, uint column);
+#define NO_PART Part(vec4(0), uintBitsToFloat(0xFF7FFFFFu), 0) // the lowest finite top
 
-// Parts are loaded this many at a time, since the wait for each is most of the work.
-const uint PARTS_AT_ONCE = EMULATED != 0 ? 2 : 16;
-
-Part merge_parts(uint count, uint column)
+// A part that has seen no key may hold anything.
+Part part_of(vec4 results, float top, float total)
 {
-    Part whole = Part(vec4(0), uintBitsToFloat(0xFF7FFFFFu), 0); // the lowest finite top
-    for (uint first = 0; first < count; first += PARTS_AT_ONCE) {
-        Part parts[PARTS_AT_ONCE];
-        float old_top = whole.top;
-        [[unroll]] for (uint i = 0; i < PARTS_AT_ONCE; i++) {
-            parts[i] = part_at(min(first + i, count - 1), column);
-            whole.top = max(whole.top, parts[i].top);
-        }
-        float shrink = exp(old_top - whole.top);
-        whole.quad *= shrink;
-        whole.total *= shrink;
-        [[unroll]] for (uint i = 0; i < PARTS_AT_ONCE; i++) {
-            bool counts = first + i < count && parts[i].top != -INFINITY;
-            float weight = counts ? parts[i].total * exp(parts[i].top - whole.top) : 0;
-            whole.quad += weight * mix(vec4(0), parts[i].quad, bvec4(counts));
-            whole.total += weight;
-        }
-    }
-    whole.quad = whole.total == 0 ? vec4(0) : whole.quad / whole.total;
-    return whole;
+    return Part(mix(results * total, vec4(0), bvec4(top == -INFINITY)), top, total);
+}
+
+Part joined(Part a, Part b)
+{
+    float top = max(a.top, b.top);
+    vec2 shrink = exp(vec2(a.top, b.top) - top);
+    return Part(a.sums * shrink.x + b.sums * shrink.y, top, a.total * shrink.x + b.total * shrink.y);
+}
+
+vec4 results_of(Part whole)
+{
+    return whole.total == 0 ? vec4(0) : whole.sums / whole.total;
 }
 
 float lse_of(Part whole)
