@@ -5,7 +5,8 @@
 
 Inputs and weights are random. Operators are replayed from a CUDA graph and timed by the device, so
 Python's overhead does not count against them. Models are timed as Treadle's are: from token ids on
-the host to normalised vectors on the host. Each figure is the median of nine, after a warm-up.
+the host to normalised vectors on the host. Each figure is the median of nine, after a warm-up. The
+peer of a paged case reads a dense f16 cache.
 """
 
 import argparse
@@ -23,6 +24,7 @@ from torch.nn.functional import linear, normalize, scaled_dot_product_attention
 from transformers import AutoConfig, AutoModel
 
 SAMPLES = 9
+PAST_CACHE = 256 << 20  # bytes that a decoding case rotates through
 Timings = Iterator[tuple[str, float]]  # a peer's name, and its seconds
 
 QWEN3_EMBEDDING_0_6B: dict[str, Any] = {
@@ -41,12 +43,14 @@ def random_f16(*shape: int) -> torch.Tensor:
     return torch.randn(shape, device="cuda", dtype=torch.float16)
 
 
-def device_seconds(operator: Callable[[], object], runs: int = 16) -> float:
-    operator()
+def device_seconds(*turns: Callable[[], object]) -> float:
+    """Times operators that differ only in the memory that they read."""
+    runs = max(16, len(turns))
+    turns[0]()
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        for _ in range(runs):
-            operator()
+        for run in range(runs):
+            turns[run % len(turns)]()
     marks = [torch.cuda.Event(enable_timing=True) for _ in range(2)]  # type: ignore[no-untyped-call]
     samples: list[float] = []
     for _ in range(5 + SAMPLES):
@@ -72,13 +76,19 @@ def matmul(rows: int, outputs: int, inputs: int) -> Timings:
     yield "cuBLAS", device_seconds(partial(linear, x, weights))
 
 
-def attention(sequences: int, heads: int, kv_heads: int, tokens: int, causal: bool) -> Timings:
-    q, k, v = (random_f16(sequences, count, tokens, 128) for count in (heads, kv_heads, kv_heads))
-    attend = partial(scaled_dot_product_attention, q, k, v, is_causal=causal, enable_gqa=True)
+def attention(
+    sequences: int, heads: tuple[int, int], queries: int, keys: int, causal: bool
+) -> Timings:
+    q = random_f16(sequences, heads[0], queries, 128)
+    cache_bytes = 2 * sequences * heads[1] * keys * 128 * 2
+    caches = random_f16(
+        -(-PAST_CACHE // cache_bytes) if queries == 1 else 1, 2, sequences, heads[1], keys, 128
+    )
+    attend = partial(scaled_dot_product_attention, q, is_causal=causal, enable_gqa=True)
     peers = {"cuDNN": SDPBackend.CUDNN_ATTENTION, "FlashAttention-2": SDPBackend.FLASH_ATTENTION}
     for name, backend in peers.items():
         with sdpa_kernel(backend):
-            yield name, device_seconds(attend)
+            yield name, device_seconds(*(partial(attend, k, v) for k, v in caches))
 
 
 def embed(model: Callable[..., Any], ids: torch.Tensor) -> torch.Tensor:
@@ -98,11 +108,18 @@ def qwen3(texts: int, tokens: int, compiled: bool) -> Timings:
 
 
 def cases(compiled: bool) -> dict[str, Callable[[], Timings]]:
+    dense_batch = partial(attention, 32, (32, 8), 1, 4096, False)
     return {
         "matmul": partial(matmul, 4096, 4096, 4096),
         "matmul-wide": partial(matmul, 8192, 6144, 1024),
-        "prefill-causal": partial(attention, 4, 32, 8, 4096, True),
-        "prefill-full": partial(attention, 1, 24, 24, 4608, False),
+        "prefill-causal": partial(attention, 4, (32, 8), 4096, 4096, True),
+        "prefill-full": partial(attention, 1, (24, 24), 4608, 4608, False),
+        "decode-short": partial(attention, 1, (32, 8), 1, 1024, False),
+        "decode-long": partial(attention, 1, (32, 8), 1, 32768, False),
+        "decode-batch": dense_batch,
+        "paged": dense_batch,
+        "paged-split": dense_batch,
+        "paged-fp8": dense_batch,
         "embed-batch": partial(qwen3, 64, 512, compiled),
         "embed-query": partial(qwen3, 1, 32, compiled),
     }
@@ -113,6 +130,8 @@ def describe(ours: dict[str, Any], seconds: float) -> str:
     share = ours["seconds"] / seconds
     if "tokens_per_second" in ours:
         return f"{seconds * 1e3:9.3f} ms {ours['tokens_per_second'] * share:9.0f} tokens/s"
+    if "flops_per_second" not in ours:
+        return f"{seconds * 1e6:9.1f} us {'':18}"
     return f"{seconds * 1e3:9.3f} ms {ours['flops_per_second'] * share / 1e12:9.0f} TFLOP/s "
 
 

@@ -25,7 +25,7 @@
 // - Keys and values outside a sequence never reach its results, whatever they hold. Rows of the
 //   outputs that are in no sequence are left as they are.
 // - Starts, lengths and page ids are read on the device, where nothing can refuse them. Starts and
-//   lengths are clamped to their tensors, so wrong ones give wrong rows but no access outside.
+//   lengths are clamped to what there is, so wrong ones give wrong rows but no access outside.
 // - Heads hold at most 256 entries, with no gaps. They are fastest in whole, aligned 16 bytes.
 #ifndef TREADLE_ATTENTION_H
 #define TREADLE_ATTENTION_H
@@ -111,8 +111,9 @@ typedef struct trd_paged_attention_desc {
     trd_tensor lse;         // optional output, f32 [queries, heads]
     trd_tensor alibi_slopes;
     // Optional outputs, together and without `q_starts`: what vLLM's v2 kernel leaves for each
-    // partition of 512 keys. There are enough of those for `max_length`, and the ones past a
-    // sequence's length are left as they are. They rule out the methods that do not split.
+    // partition of 512 keys. There are at least enough for `max_length`. Those past a sequence's
+    // length are left as they are, and one with no key to see gets -inf, 0 and zeros. They rule out
+    // the methods that do not split.
     trd_tensor partition_max;  // f32 [queries, heads, partitions]: the top score m
     trd_tensor partition_sums; // likewise: the sum of exp(s - m)
     trd_tensor partition_out;  // [queries, heads, partitions, value_width], of the type of `out`
@@ -131,7 +132,7 @@ typedef struct trd_paged_attention_desc {
     int32_t sparse_rank;
     float scale;
     float softcap;
-    float k_scale; // above 0; default 1
+    float k_scale; // a normal number above 0; default 1
     float v_scale; // likewise
     trd_method method;
 } trd_paged_attention_desc;
@@ -156,7 +157,7 @@ typedef struct trd_cache_write_desc {
     trd_tensor slots; // i32 or i64 [tokens] with no gaps
     trd_tensor k_cache;
     trd_tensor v_cache;
-    float k_scale; // above 0; default 1
+    float k_scale; // a normal number above 0; default 1
     float v_scale; // likewise
 } trd_cache_write_desc;
 

@@ -40,7 +40,7 @@ enum {
 };
 
 typedef enum trd_function {
-    TRD_FUNCTION_COPY = 0,      // a, cast to the type of `out`; also i32 to i32
+    TRD_FUNCTION_COPY = 0,      // a, cast to the type of `out`; within one type, i32 too, its bits
     TRD_FUNCTION_ADD = 1,       // a + b
     TRD_FUNCTION_MUL = 2,       // a * b
     TRD_FUNCTION_SCALE = 3,     // a * scale

@@ -24,8 +24,8 @@ typedef enum trd_type {
     TRD_I32 = 4,
     TRD_I64 = 5,
     TRD_BOOL = 6, // a byte, which is true unless it is 0
-    // FP8, for caches. A number is first computed in f32. Storing it rounds to nearest even, keeps
-    // NaN, and turns what is too large, infinities included, into the largest finite value.
+    // FP8, for caches. A number is first computed in f32. Storing it rounds to nearest even, makes
+    // NaN 0x7F, and turns what is too large, infinities included, into the largest finite value.
     TRD_E4M3 = 7, // up to 448, with no infinity: PyTorch's float8_e4m3fn
     TRD_E5M2 = 8, // up to 57,344
 } trd_type;

@@ -30,6 +30,21 @@ def test_rates_are_the_work_over_the_time(bench):
     assert report["results"][-1]["device_memory"] > 0
 
 
+@pytest.mark.parametrize(
+    ("case", "tokens", "entry_bytes"),
+    [
+        ("decode-batch", 3 * 4096, 2),
+        ("paged", 3 * 4096, 2),
+        ("paged-split-fp8", 3 * 4096, 1),
+        ("paged-uneven", 102 * 4096, 2),
+    ],
+)
+@pytest.mark.slow
+def test_decoding_counts_the_bytes_of_its_cache(bench, case, tokens, entry_bytes):
+    (row,) = json.loads(bench(f"{case}:3x1x1x4096x16", "--json").stdout)["results"]
+    assert row["bytes_per_second"] * row["seconds"] == pytest.approx(2 * tokens * 16 * entry_bytes)
+
+
 def test_a_line_for_each_case(bench):
     lines = bench(*CASES[:2]).stdout.splitlines()
     assert [line.split()[:2] for line in lines] == [[case, "f16"] for case in CASES[:2]]
@@ -58,6 +73,7 @@ def test_a_profile_goes_to_standard_error(bench):
         ("norm:8x99999999999999999999", 2, "wrong sizes"),
         ("norm:", 2, "wrong sizes"),
         ("norm:8x64 --variant none", 1, 'no variant with "none"'),
+        ("embed-minilm:2x8 --variant avx2", 1, "a model takes no --variant"),
         ("prefill-full:1x3x2x8x16", 1, "3 query heads is not a multiple of 2"),
     ],
 )

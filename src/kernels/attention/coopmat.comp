@@ -72,14 +72,7 @@ float reduce_row(Sums matrix, bool maximum)
 }
 
 #ifdef CONVERTS
-// Converting a matrix need not round to nearest, and on an H100 that to bf16 does not.
-Left as_operand(Sums weights)
-{
-    if (OPERAND_TYPE == TRD_BF16)
-        EACH_ENTRY (i, weights)
-            weights[i] = uintBitsToFloat(floatBitsToUint(weights[i]) + 0x8000u & 0xFFFF0000u);
-    return Left(weights);
-}
+#define as_operand Left
 #else
 const uint OPERAND_PITCH = MATRIX_CHUNKS + 1;
 shared uvec4 operands[TILE_M * OPERAND_PITCH];
@@ -158,26 +151,30 @@ void scale_sums(Sums shrink)
         sums[c] *= shrink;
 }
 
-Left weights[BLOCKS];
+#define rounded_to_bf16(weight) uintBitsToFloat(floatBitsToUint(weight) + 0x8000u & 0xFFFF0000u)
+
+Left weights[BLOCKS], remainders[BLOCKS];
 
 void weigh(uint block)
 {
     if (block >= BLOCKS)
         return;
-    Sums exact;
-    EACH_ENTRY (i, top)
+    Sums exact, rounded; // converting a matrix to bf16 need not round, and on an H100 does not
+    EACH_ENTRY (i, top) {
         exact[i] = weight_of(scores[block][i], top[i]);
+        rounded[i] = OPERAND_TYPE == TRD_BF16 ? rounded_to_bf16(exact[i]) : exact[i];
+    }
     exact_total += exact;
-    weights[block] = as_operand(exact);
+    weights[block] = as_operand(rounded);
+    if (REFINED)
+        remainders[block] = as_operand(exact - rounded);
 }
 
-void add_values()
+void add_values(Left left, uint block)
 {
-    [[unroll]] for (uint block = 0; block < BLOCKS; block++) {
-        total = coopMatMulAdd(weights[block], Right(1), total);
-        [[unroll]] for (uint c = 0; c < WIDE; c++)
-            sums[c] = coopMatMulAdd(weights[block], value_matrix(block, c), sums[c]);
-    }
+    total = coopMatMulAdd(left, Right(1), total);
+    [[unroll]] for (uint c = 0; c < WIDE; c++)
+        sums[c] = coopMatMulAdd(left, value_matrix(block, c), sums[c]);
 }
 
 void store_results()
@@ -224,13 +221,17 @@ void main()
         find_pages(next);
         score(step);
         scale_sums(raise_top());
-        weigh(0), weigh(1), weigh(2), weigh(3);
+        weigh(0), weigh(1), weigh(2), weigh(3); // a loop of these would not be unrolled
         if (ONE_PLACE)
             barrier(); // the keys have been read
         put_values(step);
         barrier(); // the values are written, and the keys have been read
         fetch_keys(next);
-        add_values();
+        [[unroll]] for (uint block = 0; block < BLOCKS; block++) {
+            add_values(weights[block], block);
+            if (REFINED)
+                add_values(remainders[block], block);
+        }
         if (ONE_PLACE)
             barrier(); // the values have been read
         step = next;

@@ -18,8 +18,9 @@ const uint MY_BLOCKS = (BLOCKS + PARTS_K - 1) / PARTS_K, MY_WIDE = (WIDE + PARTS
 #define my_matrix(i) (gl_SubgroupID + (i)*PARTS_K)
 
 // A line for each row, in pairs of words. It holds the products, and then in their place the weights
-// as operands and a matrix's width of the row's factor.
-const uint LINE = TILE_K / 2 + 2, FACTORS_AT = STEP_QUADS;
+// as operands, any remainders, and a matrix's width of the row's factor.
+const uint TERMS = REFINED ? 2 : 1, FACTORS_AT = TERMS * STEP_QUADS;
+const uint LINE = FACTORS_AT + STEP_QUADS + 2;
 shared uvec2 lines[TILE_M * LINE];
 #define my_line(pair) lines[team_index() * LINE + (pair)]
 
@@ -45,9 +46,15 @@ void score()
 void put_weights(float shrink)
 {
     subgroup_sync(); // the products have been read
-    [[unroll]] for (uint i = 0; i < MY_QUADS; i++)
-        if (has_quads())
-            my_line(my_quad(i)) = pack_quad(weights[i], OPERAND_TYPE);
+    [[unroll]] for (uint i = 0; i < MY_QUADS; i++) {
+        if (!has_quads())
+            continue;
+        uvec2 rounded = pack_quad(weights[i], OPERAND_TYPE);
+        my_line(my_quad(i)) = rounded;
+        if (REFINED)
+            my_line(STEP_QUADS + my_quad(i)) =
+                pack_quad(weights[i] - unpack_quad(rounded, OPERAND_TYPE), OPERAND_TYPE);
+    }
     [[unroll]] for (uint i = 0; i < (MATRIX_SIZE / 2 + LANES - 1) / LANES; i++)
         if (i * LANES + lane_index() < MATRIX_SIZE / 2)
             my_line(FACTORS_AT + i * LANES + lane_index()) = uvec2(floatBitsToUint(shrink));
@@ -59,11 +66,12 @@ void add_values()
     coopMatLoad(shrink, lines, FACTORS_AT, LINE, BY_ROWS);
     [[unroll]] for (uint i = 0; i < MY_WIDE; i++)
         sums[i] *= shrink;
-    [[unroll]] for (uint block = 0; block < BLOCKS; block++) {
+    [[unroll]] for (uint block = 0; block < TERMS * BLOCKS; block++) {
         Left left;
         coopMatLoad(left, lines, block * MATRIX_SIZE / 4, LINE, BY_ROWS);
         [[unroll]] for (uint i = 0; i < MY_WIDE; i++)
-            sums[i] = coopMatMulAdd(left, value_matrix(block, min(my_matrix(i), WIDE - 1)), sums[i]);
+            sums[i] = coopMatMulAdd(left, value_matrix(block % BLOCKS, min(my_matrix(i), WIDE - 1)),
+                                    sums[i]);
     }
 }
 

@@ -64,10 +64,7 @@ void add_values(Step step)
         uint key_quads = turn * SHARES + thread_index() / V_QUADS;
         if (key_quads >= STEP_QUADS || thread_index() >= SHARES * V_QUADS)
             break;
-        mat4 v;
-        [[unroll]] for (uint i = 0; i < 4; i++)
-            v[i] = value_quad(head_at(p.v, step.first + 4 * key_quads + i),
-                              thread_index() % V_QUADS * 4);
+        mat4 v = value_square(step.first + 4 * key_quads, thread_index() % V_QUADS * 4);
         [[unroll]] for (uint row = 0; row < TILE_M; row++)
             sums[row] += v * products[row * PRODUCT_PITCH + key_quads];
     }

@@ -46,3 +46,26 @@ vec4 value_quad(Head value, uint column)
                ? load(Row(value.address, p.v.column_stride, value_width, kv_type, false), column)
                : load(dense_row(value.address, value_width, kv_type, QUADS), column);
 }
+
+// The same for the four keys from `first` on, which is a multiple of 4, with a column for each. In a
+// split cache, it is the keys that lie side by side.
+mat4 value_square(uint first, uint column)
+{
+    mat4 square;
+    if (!SPLIT_CACHE || !QUADS) {
+        [[unroll]] for (uint i = 0; i < 4; i++)
+            square[i] = value_quad(head_at(p.v, first + i), column);
+        return square;
+    }
+    uint start = max(first, work.begin);
+    Head head = head_at(p.v, start);
+    head.address -= p.v.token_stride * (start - first);
+    bvec4 present = lessThan(first + uvec4(0, 1, 2, 3) - work.begin, uvec4(work.end - work.begin));
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+        square[i] = vec4(0);
+        if (head.present && any(present) && column + i < value_width)
+            square[i] = load_quad(head.address + p.v.column_stride * (column + i), kv_type);
+        square[i] = mix(vec4(0), square[i], present);
+    }
+    return transpose(square);
+}

@@ -6,6 +6,10 @@
 const bool PAGED = layout_kind != TRD_LAYOUT_DENSE;
 const bool FP8 = kv_type == TRD_E4M3 || kv_type == TRD_E5M2;
 
+// The few columns of a narrow head can all nearly cancel, and then weights of 8 bits are too coarse
+// for the contract. So what their rounding left out is multiplied by the values too.
+const bool REFINED = OPERAND_TYPE == TRD_BF16 && value_width <= 32;
+
 const uint DEEP = (width + MATRIX_SIZE - 1) / MATRIX_SIZE; // matrices across a query or a key
 const uint WIDE = (value_width + MATRIX_SIZE - 1) / MATRIX_SIZE;
 const uint BLOCKS = TILE_K / MATRIX_SIZE; // matrices of keys in a step

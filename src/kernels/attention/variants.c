@@ -24,7 +24,8 @@ static uint32_t heads_shared(const trd_tile *tile, const trd_attention_constants
     uint32_t deep = (uint32_t)trd_round_up(c->width, caps->matrix_size);
     uint32_t wide = (uint32_t)trd_round_up(c->value_width, caps->matrix_size);
     uint32_t keys = tile->k * (2 * deep + 16);
-    uint32_t values = 2 * tile->k * wide + 16 * (c->layout_kind == TRD_LAYOUT_SPLIT ? wide : tile->k);
+    uint32_t values =
+        2 * tile->k * wide + 16 * (c->layout_kind == TRD_LAYOUT_SPLIT ? wide : tile->k);
     return (one_place ? (uint32_t)trd_max(keys, values) : keys + values) + 16;
 }
 
@@ -42,7 +43,7 @@ static uint32_t coopmat_shared(const trd_tile *tile, const void *constants, cons
 static uint32_t coopmat_decode_shared(const trd_tile *tile, const void *constants,
                                       const trd_caps *caps)
 {
-    return heads_shared(tile, constants, caps, true) + tile->m * (4 * tile->k + 16) + 16;
+    return heads_shared(tile, constants, caps, true) + tile->m * (6 * tile->k + 16) + 16;
 }
 
 // clang-format off
@@ -74,16 +75,16 @@ static const trd_variant vulkan_rows[] = {
     //    kernel    needs             m    keys expects        speed groups
     TILED(coopmat2, TRD_HAS_COOPMAT2, 64,  64,  TRD_UP_TO_64,  960,  2),
     TILED(coopmat2, TRD_HAS_COOPMAT2, 128, 64,  TRD_UP_TO_128, 920,  1),
-    TILED(coopmat2, TRD_HAS_COOPMAT2, 64,  32,  0,             700,  2),
+    TILED(coopmat2, TRD_HAS_COOPMAT2, 64,  16,  0,             680,  2),
     TILED(coopmat,  0,                64,  32,  0,             600,  2),
     DECODE(                                64,  TRD_UP_TO_128, 300,  2),
     DECODE(                                32,  0,             250,  2),
     //    name              kernel  m   expects                     speed groups
     PLAIN("tiled",          tiled,  32, TRD_MAY_TILE | TRD_QUADS,   80,   4),
     PLAIN("tiled-strided",  tiled,  32, TRD_MAY_TILE,               40,   4),
-    PLAIN("decode-4",       decode, 4,  TRD_MAY_DECODE | TRD_QUADS, 30,   6),
+    PLAIN("decode-4",       decode, 4,  TRD_MAY_DECODE | TRD_QUADS, 30,   4),
     PLAIN("decode-8",       decode, 8,  TRD_MAY_DECODE | TRD_QUADS, 45,   4),
-    PLAIN("decode-strided", decode, 4,  TRD_MAY_DECODE,             12,   6),
+    PLAIN("decode-strided", decode, 4,  TRD_MAY_DECODE,             12,   4),
 };
 // clang-format on
 

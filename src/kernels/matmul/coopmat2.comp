@@ -34,7 +34,8 @@ Operands x, w, up;
         }                                                                                          \
     }
 
-void multiply_whole(uint inputs)
+// Takes the steps that lie wholly within the matrices, and returns the first input after them.
+uint multiply_whole(uint inputs)
 {
     Unbounded x_tensor = unbounded(TILE_M, inputs, p.x_stride, OPERAND_TYPE);
     Unbounded w_tensor = unbounded(TILE_OUTPUTS, inputs, p.w.stride, OPERAND_TYPE);
@@ -42,15 +43,16 @@ void multiply_whole(uint inputs)
     [[dont_unroll]] for (uint left_over = inputs / (UNROLL * TILE_K); left_over > 0; left_over--)
         [[unroll]] for (uint i = 0; i < UNROLL; i++, first += TILE_K)
             STEP(x_tensor, w_tensor, first);
-    [[dont_unroll]] for (; first < inputs; first += TILE_K)
+    [[dont_unroll]] for (; first + TILE_K <= inputs; first += TILE_K)
         STEP(x_tensor, w_tensor, first);
+    return first;
 }
 
-void multiply_edge(uint inputs)
+void multiply_edge(uint first, uint inputs)
 {
     Bounded x_tensor = bounded(size.x, inputs, p.x_stride, OPERAND_TYPE);
     Bounded w_tensor = bounded(size.y, inputs, p.w.stride, OPERAND_TYPE);
-    [[dont_unroll]] for (uint first = 0; first < inputs; first += TILE_K)
+    [[dont_unroll]] for (; first < inputs; first += TILE_K)
         STEP(x_tensor, w_tensor, first);
 }
 
@@ -125,10 +127,7 @@ void main()
     sums = ups = Tile(0);
     if (bias_type != TRD_NONE)
         coopMatPerElementNV(sums, sums, bias_entry);
-    if (size == uvec2(TILE_M, TILE_OUTPUTS))
-        multiply_whole(inputs);
-    else
-        multiply_edge(inputs);
+    multiply_edge(size == uvec2(TILE_M, TILE_OUTPUTS) ? multiply_whole(inputs) : 0, inputs);
 
     if (activation != TRD_ACTIVATION_NONE)
         coopMatPerElementNV(sums, sums, activated_entry);
