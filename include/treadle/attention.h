@@ -24,6 +24,8 @@
 // - A query that sees no key gives zeros, and an lse of -inf.
 // - Keys and values outside a sequence never reach its results, whatever they hold. Rows of the
 //   outputs that are in no sequence are left as they are.
+// - Values within a sequence must be finite, even those that a mask hides. For padding that may
+//   hold anything, give `kv_lengths`.
 // - Starts, lengths and page ids are read on the device, where nothing can refuse them. Starts and
 //   lengths are clamped to what there is, so wrong ones give wrong rows but no access outside.
 // - Heads hold at most 256 entries, with no gaps. They are fastest in whole, aligned 16 bytes.
@@ -144,7 +146,7 @@ typedef struct trd_merge_desc {
     trd_tensor parts;    // [parts, ..., width], with no gaps along the last axis
     trd_tensor part_lse; // f32 [parts, ...]
     trd_tensor out;      // [..., width], with no gaps along the last axis
-    trd_tensor lse;      // optional output, f32 [...]
+    trd_tensor lse;      // optional output, f32 [...], if that has an axis
 } trd_merge_desc;
 
 // Stores k[t] / k_scale and v[t] / v_scale in slot slots[t] % page_size of page

@@ -15,7 +15,7 @@ enum {
 
     TRD_HAS_AVX2 = 1 << 8,              // with FMA and F16C
     TRD_HAS_SUBGROUPS = 1 << 9,         // shuffles, in full subgroups of a known size
-    TRD_HAS_SUBGROUP_CONTROL = 1 << 10, // a pipeline can demand that size
+    TRD_HAS_SUBGROUP_CONTROL = 1 << 10, // a pipeline can demand that size, vote and broadcast
     TRD_HAS_NATIVE_F16 = 1 << 11,       // its f16 conversions round to even and keep subnormals
     TRD_HAS_COOPMAT = 1 << 12,          // square f16 matrices that a subgroup shares
     TRD_HAS_COOPMAT2 = 1 << 13,         // matrices that a workgroup shares, with tensor loads

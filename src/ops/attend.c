@@ -11,8 +11,10 @@ enum { MAY_SPLIT = 1 << 8, MUST_SPLIT = 1 << 9 };
 // With fewer keys, another pass costs more than splitting saves (H100).
 enum { KEYS_TO_SPLIT = 192 };
 
+_Static_assert(offsetof(trd_counted_params, counters) == TRD_COUNTERS_AT, "they have moved");
+
 const char *const trd_attend_properties[] = {
-    "it needs heads of whole, aligned runs of 8 entries, and tokens and pages less than 4 GiB apart",
+    "it needs heads of whole, aligned runs of 8 entries, and tokens and pages under 4 GiB apart",
     "it needs f16 for q, and f16 or FP8 for k and v",
     "it needs bf16 for q, and bf16 or FP8 for k and v",
     "it needs widths of at most 128",
@@ -219,21 +221,30 @@ void trd_attend_lower(const trd_job *job, const trd_caps *caps, uint64_t scratch
                    (batch->q_starts ? 1 : batch->sequences);
     attend.groups = slots * batch->kv_heads;
     attend.work = (double)rows * batch->keys * (double)job->n; // packed ones as if they were one
-    TRD_SET_ARGUMENTS(attend.arguments, constants, params.call);
+    // Work that is cut into slices for the watchdog would have a set of counters for each.
+    batch->counts_arrivals = variant->combines && batch->parts > 1 && !batch->partitions &&
+                             !scheduled && attend.groups <= (int64_t)TRD_COUNTERS * batch->parts &&
+                             attend.work < caps->submission_work;
+    TRD_SET_ARGUMENTS(attend.arguments, constants, (trd_counted_params){.call = params.call});
 
     trd_pass schedule = trd_pass_of(variant->prelude, scheduled, batch->sequences);
     TRD_SET_ARGUMENTS(schedule.arguments, (trd_attention_constants){0}, *batch);
 
-    bool partial = slots && (batch->parts > 1 || batch->partitions);
+    bool partial = slots && (batch->parts > 1 || batch->partitions) && !batch->counts_arrivals;
     trd_pass combine =
         trd_pass_of(variant->postlude, partial ? trd_ceil_div(rows, variant->postlude->tile.m) : 0,
                     (double)partial_rows * constants.value_width);
     trd_attention_constants results = {.out_type = constants.out_type,
                                        .value_width = constants.value_width,
-                                       .with_lse = constants.with_lse, .ragged = constants.ragged};
+                                       .with_lse = constants.with_lse,
+                                       .ragged = constants.ragged};
     TRD_SET_ARGUMENTS(combine.arguments, results, params);
 
     uint64_t shares = (uint64_t)batch->sequences * TRD_SHARE_INTS * sizeof(int32_t);
-    *passes =
-        (trd_passes){{schedule, attend, combine}, 3, partial_bytes ? partial_bytes + shares : 0};
+    *passes = (trd_passes){
+        .items = {schedule, attend, combine},
+        .count = 3,
+        .scratch_size = partial_bytes ? partial_bytes + shares : 0,
+        .uses_scratch = partial || batch->counts_arrivals,
+    };
 }

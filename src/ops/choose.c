@@ -125,6 +125,7 @@ void trd_lower(const trd_operator *operation, const trd_variant *variant, const 
     trd_tile tile = tile_on(variant, caps);
     passes->count = 1;
     passes->scratch_size = 0;
+    passes->uses_scratch = false;
     passes->items[0] = (trd_pass){
         .variant = variant,
         .tile = tile,

@@ -64,6 +64,7 @@ static uint32_t layout_properties(const trd_matmul_desc *desc, const trd_weights
         found |= TRD_QUADS;
     bool whole = w->inputs % TRD_PADDED_INPUTS == 0;
     if (trd_matrix_aligned_to(w, 8) && (w->padded || whole) && w->inputs > 0 &&
+        (w->matrix.stride >= w->inputs || w->outputs == 1) &&
         w->matrix.stride <= TRD_MAX_PADDED_STRIDE)
         found |= TRD_W_PADDED;
 
@@ -123,7 +124,7 @@ static trd_status fill_job(const trd_matmul_desc *desc, const trd_weights *w, co
         .outputs = (uint32_t)w->outputs,
         .inputs = (uint32_t)w->inputs,
         .up_f16_scale = up ? up->matrix.f16_scale : 1,
-        .out_quads = (job->properties & TRD_OUT_ALIGNED) && w->outputs % 4 == 0,
+        .out_quads = (job->properties & TRD_OUT_ALIGNED) != 0,
     };
     TRD_TRY(trd_door_strides(door, "x", &desc->x, &params.x_stride, &params.x_step));
     TRD_TRY(trd_door_strides(door, "residual", &desc->residual, &params.residual_stride,
@@ -167,6 +168,7 @@ static void lower(const trd_job *job, const trd_caps *caps, uint64_t scratch, tr
     trd_type type = variant->needs & TRD_HAS_BF16_MATRICES ? TRD_BF16 : TRD_F16;
     bool ready = constants.x_type == type && params.x % 16 == 0 && params.x_step == 1 &&
                  params.x_stride % 8 == 0 && params.x_stride <= TRD_MAX_PADDED_STRIDE &&
+                 (params.x_stride >= params.inputs || params.rows == 1) &&
                  params.inputs % TRD_PADDED_INPUTS == 0;
     int64_t rows = ready ? 0 : params.rows;
     int64_t inputs = trd_round_up(params.inputs, TRD_PADDED_INPUTS);
@@ -199,6 +201,7 @@ static void lower(const trd_job *job, const trd_caps *caps, uint64_t scratch, tr
     TRD_SET_ARGUMENTS(stage->arguments, stage_constants, stage_params);
     TRD_SET_ARGUMENTS(product->arguments, constants, params);
     passes->count = 2;
+    passes->uses_scratch = groups > 0;
     passes->scratch_size = staged_size + (uint64_t)rows * sizeof(float);
 }
 

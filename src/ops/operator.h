@@ -53,6 +53,7 @@ typedef struct trd_passes {
     trd_pass items[TRD_MAX_PASSES];
     size_t count;
     uint64_t scratch_size;
+    bool uses_scratch; // a call may not, where a smaller one of the same plan would
 } trd_passes;
 
 typedef struct trd_operator {

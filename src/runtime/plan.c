@@ -170,7 +170,6 @@ static trd_status bind(trd_call *call, const trd_plan *given, const trd_op *op, 
                         ": plan for the largest shapes and the least aligned views",
                         call->passes.scratch_size, plan->scratch_size);
 
-    size_t running = 0;
     for (size_t i = 0; i < call->passes.count; i++) {
         const trd_pass *pass = &call->passes.items[i];
         trd_kernel kernel = kernel_of(pass);
@@ -181,10 +180,10 @@ static trd_status bind(trd_call *call, const trd_plan *given, const trd_op *op, 
             return TRD_FAIL(error, TRD_UNSUPPORTED,
                             "the call has %" PRId64 " tiles, and the limit is 2^31 - 1",
                             pass->groups);
-        running += pass->groups > 0;
     }
-    // Scratch is how passes hand on their results.
-    return running > 1 ? trd_door_scratch(&call->door, scratch, call->passes.scratch_size) : TRD_OK;
+    if (!call->passes.uses_scratch)
+        return TRD_OK;
+    return trd_door_scratch(&call->door, scratch, call->passes.scratch_size);
 }
 
 trd_status trd_call_bind(trd_device *device, const trd_plan *plan, const trd_op *op, trd_call *call,

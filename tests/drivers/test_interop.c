@@ -160,8 +160,10 @@ static void run_with_matrix_features(fixture *f)
                                                      &maintenance, .shaderFloat16 = VK_TRUE};
     VkPhysicalDeviceVulkanMemoryModelFeatures model = {FEATURES(VULKAN_MEMORY_MODEL_FEATURES), &f16,
                                                        .vulkanMemoryModel = VK_TRUE};
+    VkPhysicalDevice8BitStorageFeatures bytes = {FEATURES(8BIT_STORAGE_FEATURES), &model,
+                                                 .storageBuffer8BitAccess = VK_TRUE};
     VkPhysicalDeviceBufferDeviceAddressFeatures addresses = {
-        FEATURES(BUFFER_DEVICE_ADDRESS_FEATURES), &model, .bufferDeviceAddress = VK_TRUE};
+        FEATURES(BUFFER_DEVICE_ADDRESS_FEATURES), &bytes, .bufferDeviceAddress = VK_TRUE};
     chain.v11.pNext = &addresses;
     assert_serves_matrices(f, &info);
 }

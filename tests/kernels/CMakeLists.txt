@@ -25,7 +25,7 @@ set_tests_properties(variants-vulkan PROPERTIES COST 100) # the longest, so it s
 # The compiler takes each file on its own, so each header must bring all that it needs.
 file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/treadle/*.h)
 set(header_flags -fsyntax-only -Wall -Wextra -Wpedantic -Werror -Wno-unused-function
-                 -I${PROJECT_SOURCE_DIR}/include)
+                 -I${PROJECT_SOURCE_DIR}/include -isystem ${TREADLE_VULKAN_HEADERS})
 add_test(NAME headers-c COMMAND ${CMAKE_C_COMPILER} -x c -std=c11 ${header_flags} ${headers})
 include(CheckLanguage)
 check_language(CXX)

@@ -17,6 +17,7 @@ enum {
     HEAD_MAJOR = 1 << 22, // heads lie outside tokens, as in PyTorch
     SPOILED = 1 << 23,    // the keys and values of every other sequence are NaN and infinities
     LARGE = 1 << 24,      // q and k are all 32 and v is near 100: the sums overflow f16
+    SINK = 1 << 25,       // the first key takes nearly all the weight, and the others all the value
 };
 
 typedef struct spec {
@@ -144,6 +145,10 @@ static const spec full[] = {
      .options = NO_STARTS | CAUSAL | STARTS},
     {&just_9,   &just_8192,  2,  1, 128, 128, F16,           F16,           F16,          F32,
      .options = NO_STARTS | LARGE},
+    {&just_9,   &just_13001, 2,  1, 128, 128, F16,           F16,           F16,          F32,
+     .options = NO_STARTS | SINK},
+    {&just_9,   &just_13001, 2,  1, 64,  64,  F32,           F32,           F32,          F32,
+     .options = NO_STARTS | SINK | TILED},
     {&just_1,   &just_8192,  2,  1, 64,  64,  F32,           F32,           F32,          F32,
      .options = NO_STARTS | RISING},
 
@@ -337,6 +342,8 @@ static void set_options(trd_case *c, const spec *s)
         trd_case_note(c, "NaN in odd sequences");
     if (s->options & LARGE)
         trd_case_note(c, "q and k all 32, v near 100");
+    if (s->options & SINK)
+        trd_case_note(c, "a sink");
     if (!(s->options & BATCH)) {
         trd_case_note_lengths(c, "queries", s->queries);
         trd_case_note_lengths(c, "keys", keys_of(s));
@@ -390,6 +397,18 @@ static void plant_keys(trd_case *c, const spec *s, const operands *o, int64_t se
     fill_keys(s, o, (span){keys.first + live, keys.count - live}, NAN);
 }
 
+// The first column adds 18 to the first key's score, so the other weights are too small for f16.
+static void plant_sink(const spec *s, const operands *o)
+{
+    for (int64_t i = 0; i < o->q->count; i += s->width)
+        o->q->values[i] = sqrt((double)s->width);
+    trd_fill(o->k->values, s->kv_heads * s->width, 0);
+    for (int64_t i = 0; i < o->k->count; i += s->width)
+        o->k->values[i] = i < s->kv_heads * s->width ? 18 : 0;
+    for (int64_t i = 0; i < o->v->count; i++)
+        o->v->values[i] = i < s->kv_heads * s->value_width ? 0 : o->v->values[i] + 100;
+}
+
 static void plant(trd_case *c, const spec *s, const operands *o)
 {
     if (o->q_starts->values)
@@ -402,6 +421,8 @@ static void plant(trd_case *c, const spec *s, const operands *o)
         for (int64_t i = 0; i < o->v->count; i++)
             o->v->values[i] += 100;
     }
+    if (s->options & SINK)
+        plant_sink(s, o);
     if (s->options & RISING)
         trd_plant_rising_queries(o->q);
     for (int64_t sequence = 0; sequence < s->queries->count; sequence++)

@@ -30,7 +30,8 @@ uint64_t trd_vk_params_size(const trd_dispatch *dispatches, size_t count)
 }
 
 // The blocks travel inside the command buffer and are copied to device memory when it runs, so that
-// kernels read them at full speed and recording touches no memory in use.
+// kernels read them at full speed and recording touches no memory in use. A kernel may also count
+// in its block, which is fresh for each run.
 static void upload_params(const trd_vk_encoder *encoder, const trd_dispatch *dispatches,
                           size_t count)
 {
@@ -51,7 +52,8 @@ static void upload_params(const trd_vk_encoder *encoder, const trd_dispatch *dis
         offset += size;
     }
     barrier(gpu, encoder->commands, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT,
-            VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_READ_BIT);
+            VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
+            VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT);
 }
 
 static void encode_one(trd_vk_encoder *encoder, const trd_dispatch *dispatch)

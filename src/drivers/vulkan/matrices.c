@@ -32,24 +32,24 @@ static bool has_square(const trd_vk_api *vk, VkPhysicalDevice physical, VkCompon
     return false;
 }
 
-// Our workgroup matrices have 128 or 256 threads, and sizes that are multiples of 32.
+// Our workgroup matrices have 128 threads, and sizes that are multiples of 32 by 16 by 32.
 static bool has_flexible(const trd_vk_api *vk, VkPhysicalDevice physical, VkComponentTypeKHR type)
 {
     VkCooperativeMatrixFlexibleDimensionsPropertiesNV rows[MAX_SHAPES];
     for (size_t i = 0; i < MAX_SHAPES; i++)
         rows[i] = (VkCooperativeMatrixFlexibleDimensionsPropertiesNV){
             .sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_FLEXIBLE_DIMENSIONS_PROPERTIES_NV};
-    uint32_t count = MAX_SHAPES, threads = 0;
+    uint32_t count = MAX_SHAPES;
     PFN_vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV list =
         FIND(vk, vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV);
     if (!list || list(physical, &count, rows) < 0)
         return false;
     for (uint32_t i = 0; i < count; i++)
         if (SUMS_IN_F32(rows[i], type) && rows[i].scope == VK_SCOPE_WORKGROUP_KHR &&
-            32 % rows[i].MGranularity == 0 && 32 % rows[i].NGranularity == 0 &&
-            32 % rows[i].KGranularity == 0)
-            threads |= rows[i].workgroupInvocations;
-    return threads & 128 && threads & 256;
+            rows[i].workgroupInvocations == 128 && 32 % rows[i].MGranularity == 0 &&
+            16 % rows[i].NGranularity == 0 && 32 % rows[i].KGranularity == 0)
+            return true;
+    return false;
 }
 
 static bool allows(const trd_vk_survey *survey, uint32_t features)

@@ -72,13 +72,12 @@ static VkResult compile(const trd_vk_gpu *gpu, const trd_kernel *kernel, VkShade
     struct {
         uint32_t own[TRD_MAX_CONSTANTS];
         trd_tile tile;
-        uint32_t expects, subgroup_size, matrix_size, shared_bytes, native_f16, emulated;
+        uint32_t expects, subgroup_size, matrix_size, native_f16, emulated;
     } values = {{0},
                 kernel->tile,
                 kernel->expects,
                 caps->subgroup_size,
                 caps->matrix_size,
-                caps->shared_bytes,
                 (caps->features & TRD_HAS_NATIVE_F16) != 0,
                 !gpu->backend->facts.is_gpu};
     memcpy(values.own, kernel->constants, sizeof values.own);

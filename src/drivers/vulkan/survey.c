@@ -100,7 +100,9 @@ static void survey_subgroups(const properties *read, uint32_t without, trd_vk_su
     caps->subgroup_size = read->v11.subgroupSize;
 
     int64_t most_threads = (int64_t)read->v13.maxComputeWorkgroupSubgroups * caps->subgroup_size;
+    VkSubgroupFeatureFlags used = VK_SUBGROUP_FEATURE_VOTE_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT;
     if ((survey->features & TRD_VK_FOR_CONTROL) == TRD_VK_FOR_CONTROL &&
+        (read->v11.subgroupSupportedOperations & used) == used &&
         read->v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT &&
         most_threads >= USUAL_THREADS && !(without & TRD_HAS_SUBGROUP_CONTROL)) {
         caps->features |= TRD_HAS_SUBGROUP_CONTROL;

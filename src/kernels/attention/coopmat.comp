@@ -24,7 +24,7 @@
 const bool ONE_PLACE = PARTS_M <= 4;
 #include "kernels/attention/staging.glsl"
 
-const float SLACK = 5;
+const float SLACK = 5; // exp(SLACK) * WEIGHT_GAIN fits f16
 
 // A room holds one matrix of sums. LANES neighbouring lanes share each of its rows.
 const uint ROOM_QUADS = MATRIX_SIZE / 4, ROOM_PITCH = ROOM_QUADS + 1;
@@ -104,7 +104,7 @@ void score(Step step)
     [[unroll]] for (uint block = 0; block < BLOCKS; block++)
         EACH_ENTRY (i, top)
             scores[block][i] = score_of(scores[block][i], scale);
-    if (step.plain)
+    if (!has_bias(step))
         return;
 
     Query query = query_at(my_row());
@@ -151,30 +151,33 @@ void scale_sums(Sums shrink)
         sums[c] *= shrink;
 }
 
-#define rounded_to_bf16(weight) uintBitsToFloat(floatBitsToUint(weight) + 0x8000u & 0xFFFF0000u)
+float rounded_to_bf16(float weight)
+{
+    uint bits = min(floatBitsToUint(weight), 0x7FFF0000u); // so that NaN does not carry over
+    return uintBitsToFloat(bits + 0x8000u & 0xFFFF0000u);
+}
 
-Left weights[BLOCKS], remainders[BLOCKS];
+void add_values(Left weights, uint block)
+{
+    total = coopMatMulAdd(weights, Right(1), total);
+    [[unroll]] for (uint c = 0; c < WIDE; c++)
+        sums[c] = coopMatMulAdd(weights, value_matrix(block, c), sums[c]);
+}
 
-void weigh(uint block)
+// One block's weights are worked out while the matrix units are busy with the one before.
+void add_block(uint block)
 {
     if (block >= BLOCKS)
         return;
     Sums exact, rounded; // converting a matrix to bf16 need not round, and on an H100 does not
     EACH_ENTRY (i, top) {
-        exact[i] = weight_of(scores[block][i], top[i]);
+        exact[i] = exp2((scores[block][i] - top[i]) * LOG2_E + log2(WEIGHT_GAIN));
         rounded[i] = OPERAND_TYPE == TRD_BF16 ? rounded_to_bf16(exact[i]) : exact[i];
     }
     exact_total += exact;
-    weights[block] = as_operand(rounded);
+    add_values(as_operand(rounded), block);
     if (REFINED)
-        remainders[block] = as_operand(exact - rounded);
-}
-
-void add_values(Left left, uint block)
-{
-    total = coopMatMulAdd(left, Right(1), total);
-    [[unroll]] for (uint c = 0; c < WIDE; c++)
-        sums[c] = coopMatMulAdd(left, value_matrix(block, c), sums[c]);
+        add_values(as_operand(exact - rounded), block);
 }
 
 void store_results()
@@ -185,7 +188,7 @@ void store_results()
     if (with_lse != 0)
         row_total = reduce_row(exact_total, false);
     if (exists && thread_index() % LANES == 0)
-        store_totals(my_row(), row_top, row_total);
+        store_totals(my_row(), row_top, row_total / WEIGHT_GAIN);
 
     uint64_t address = result_address(my_row());
     [[dont_unroll]] for (uint c = 0; c < WIDE; c++) {
@@ -202,18 +205,18 @@ void main()
     if (!find_work())
         return;
     Step step = first_step();
-    begin_staging();
-    if (step.first < work.end) {
-        find_pages(step);
-        fetch_keys(step);
-    }
+    begin_fetching();
+    find_pages(step);
+    fetch_keys(step);
     take_queries(first_row());
+    find_common_keys();
     top = Sums(LOWEST);
     total = exact_total = Sums(0);
     [[unroll]] for (uint c = 0; c < WIDE; c++)
         sums[c] = Sums(0);
 
     while_in_part (step) {
+        hold_keys();
         put_keys();
         barrier(); // the keys are written, and the last values have been read
         fetch_values(step);
@@ -221,17 +224,13 @@ void main()
         find_pages(next);
         score(step);
         scale_sums(raise_top());
-        weigh(0), weigh(1), weigh(2), weigh(3); // a loop of these would not be unrolled
         if (ONE_PLACE)
             barrier(); // the keys have been read
+        hold_values();
         put_values(step);
         barrier(); // the values are written, and the keys have been read
         fetch_keys(next);
-        [[unroll]] for (uint block = 0; block < BLOCKS; block++) {
-            add_values(weights[block], block);
-            if (REFINED)
-                add_values(remainders[block], block);
-        }
+        add_block(0), add_block(1), add_block(2), add_block(3); // a loop might not be unrolled
         if (ONE_PLACE)
             barrier(); // the values have been read
         step = next;

@@ -6,6 +6,8 @@
 #include "kernels/glsl/kernel.glsl"
 #include "kernels/glsl/memory.glsl"
 #include "kernels/glsl/matrices.glsl"
+#pragma use_vulkan_memory_model
+#define PARTIAL_MEMORY queuefamilycoherent
 #include "kernels/attention/tiles.glsl"
 #include "kernels/attention/steps.glsl"
 
@@ -13,12 +15,13 @@
 const bool ONE_PLACE = true;
 #include "kernels/attention/staging.glsl"
 #include "kernels/attention/softmax.glsl"
+#include "kernels/attention/arrival.glsl"
 
 const uint MY_BLOCKS = (BLOCKS + PARTS_K - 1) / PARTS_K, MY_WIDE = (WIDE + PARTS_K - 1) / PARTS_K;
 #define my_matrix(i) (gl_SubgroupID + (i)*PARTS_K)
 
-// A line for each row, in pairs of words. It holds the products, and then in their place the weights
-// as operands, any remainders, and a matrix's width of the row's factor.
+// A line for each row, in pairs of words. It holds the products, and then in their place the
+// weights as operands, any remainders, and a matrix's width of the row's factor.
 const uint TERMS = REFINED ? 2 : 1, FACTORS_AT = TERMS * STEP_QUADS;
 const uint LINE = FACTORS_AT + STEP_QUADS + 2;
 shared uvec2 lines[TILE_M * LINE];
@@ -49,7 +52,7 @@ void put_weights(float shrink)
     [[unroll]] for (uint i = 0; i < MY_QUADS; i++) {
         if (!has_quads())
             continue;
-        uvec2 rounded = pack_quad(weights[i], OPERAND_TYPE);
+        uvec2 rounded = pack_quad(weights[i] * WEIGHT_GAIN, OPERAND_TYPE);
         my_line(my_quad(i)) = rounded;
         if (REFINED)
             my_line(STEP_QUADS + my_quad(i)) =
@@ -79,7 +82,7 @@ void add_values()
 void store_results()
 {
     const uint PITCH = WIDE * MATRIX_SIZE / 4 + 1;
-    float factor = end_softmax(widened_scale(kv_type));
+    float factor = end_softmax(widened_scale(kv_type) / WEIGHT_GAIN);
     [[unroll]] for (uint i = 0; i < MY_WIDE; i++)
         if (my_matrix(i) < WIDE)
             coopMatStore(sums[i], heads, my_matrix(i) * MATRIX_SIZE / 4, PITCH, BY_ROWS);
@@ -97,28 +100,29 @@ void main()
     if (!find_work())
         return;
     Step step = first_step(), next = step_after(step);
-    begin_staging();
-    if (step.first < work.end) {
-        find_pages(step);
-        fetch_keys(step);
-        fetch_values(step);
-        find_pages(next);
-    }
-    take_queries(0);
+    begin_fetching();
+    find_pages(step);
+    fetch_keys(step);
+    fetch_values(step);
+    find_pages(next);
     begin_softmax();
+    take_queries(0);
     [[unroll]] for (uint i = 0; i < MY_WIDE; i++)
         sums[i] = Sums(0);
 
     while_in_part (step) {
         Step later = step_after(next);
-        put_keys();
+        hold_keys();
+        hold_values();
         fetch_keys(next);
+        fetch_values(next);
+        find_pages(later);
+        subgroup_sync(); // keeps the compiler from moving those loads down
+        put_keys();
         barrier(); // the keys are written
         score();
         barrier(); // the products are, and the keys have been read
         put_values(step);
-        fetch_values(next);
-        find_pages(later);
         if (gl_SubgroupID * SUBGROUP_SIZE / LANES < work.rows) // the other rows may hold anything
             put_weights(weigh(step, scale));
         barrier(); // the values and the weights are written
@@ -128,4 +132,5 @@ void main()
         next = later;
     }
     store_results();
+    merge_if_last();
 }

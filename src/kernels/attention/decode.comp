@@ -1,7 +1,7 @@
 // Attention for a few rows in plain f32 arithmetic, for any types, widths and alignment. Keys and
 // values go straight from memory to registers, and each serves all TILE_M rows, a multiple of 4.
 //
-// For the scores, a team takes each key, and its lanes share out the quads. For the values, a
+// For the scores, a team takes four keys, and its lanes share out the quads. For the values, a
 // thread takes one quad of every SHARES-th key; the shares are added up at the end.
 #version 450
 #extension GL_GOOGLE_include_directive : require

@@ -1,4 +1,4 @@
-// Attention, dense and paged. A call has up to three passes, which share one parameter block:
+// Attention, dense and paged. A call has up to three passes:
 //
 //     schedule  shares out the groups among sequences of differing lengths
 //     attend    gives each group a tile of rows and a part of their keys: see work.h
@@ -9,11 +9,11 @@
 #include "kernels/blocks.h"
 
 // Properties of a problem. TRD_QUADS covers q, k, v and the result.
-#define TRD_HEADS_ALIGNED (1U << 1) // heads are whole, aligned runs of 8 entries, with near tokens and pages
+#define TRD_HEADS_ALIGNED (1U << 1) // heads are aligned runs of 8 entries, and strides are near
 #define TRD_QKV_F16 (1U << 2)       // q is f16, and k and v are f16 or FP8
 #define TRD_QKV_BF16 (1U << 3)      // the same for bf16
 #define TRD_UP_TO_128 (1U << 4)     // both widths are at most 128
-#define TRD_UP_TO_64 (1U << 5)
+#define TRD_UP_TO_64 (1U << 5)      // or at most 64
 #define TRD_MAY_TILE (1U << 6)      // the method allows the kernels for prefill
 #define TRD_MAY_DECODE (1U << 7)    // and those for a few queries
 
@@ -26,8 +26,10 @@
 #define TRD_ATTENTION_CONSTANTS(X)                                                                 \
     X(0, q_type)                                                                                   \
     X(1, kv_type)                                                                                  \
-    X(2, out_type) X(3, mask_type) X(4, width) X(5, value_width) X(6, layout_kind) X(7, capped)    \
-        X(8, sparse) X(9, with_lse) X(10, ragged)
+    X(2, out_type)                                                                                 \
+    X(3, mask_type)                                                                                \
+    X(4, width) X(5, value_width) X(6, layout_kind) X(7, capped) X(8, sparse) X(9, with_lse)       \
+        X(10, ragged)
 TRD_CONSTANTS(trd_attention_constants, TRD_ATTENTION_CONSTANTS);
 
 // The sequences, and how they are divided among groups.
@@ -46,7 +48,7 @@ TRD_BLOCK(trd_batch)
     uint32_t parts;      // of each sequence, or with a schedule the most
     uint32_t partitions; // 1 if each part is TRD_PARTITION_KEYS, and even a lone one is partial
     uint32_t partial_slots, partial_rows; // that there is room for; the rows are those of a slot
-    uint32_t unused;
+    uint32_t counts_arrivals; // 1 if the pass that attends also combines: see arrival.glsl
 };
 
 // A sequence's slots begin at `first_slot`, and in the partial results at `first_partial`.
@@ -118,7 +120,16 @@ TRD_BLOCK(trd_attention_params)
     trd_paging paging;
     trd_pattern pattern;
     float scale, softcap, v_scale; // `scale` includes the keys' own
-    uint32_t mask_quads;           // 1 if the mask's rows are whole, aligned quads
+    uint32_t mask_quads;           // 1 if the mask's rows are aligned to quads and have no gaps
+};
+
+// The block of a pass that counts its arrivals. Each run has a copy of its own, so they start at 0.
+#define TRD_COUNTERS_AT 400
+#define TRD_COUNTERS 32
+TRD_BLOCK(trd_counted_params)
+{
+    trd_attention_params call;
+    uint32_t counters[TRD_COUNTERS];
 };
 
 // The caller's view of the partitions, which only the pass that combines needs. A tensor's sequence

@@ -47,8 +47,8 @@ vec4 value_quad(Head value, uint column)
                : load(dense_row(value.address, value_width, kv_type, QUADS), column);
 }
 
-// The same for the four keys from `first` on, which is a multiple of 4, with a column for each. In a
-// split cache, it is the keys that lie side by side.
+// The same for the four keys from `first` on, which is a multiple of 4, with a column for each. In
+// a split cache, it is the keys that lie side by side.
 mat4 value_square(uint first, uint column)
 {
     mat4 square;

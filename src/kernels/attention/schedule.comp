@@ -12,8 +12,24 @@ PUSHED_PARAMS(trd_batch);
     load_optional_int(address, index, otherwise, p.schedule)
 #include "kernels/attention/work.h"
 
-shared uint64_t steps_in_run[THREADS];
-shared uvec2 slots_in_run[THREADS];
+shared uint64_t sums[THREADS];
+
+// The sum of the first `threads` threads' values, up to and with this thread's. It is left in
+// `sums`.
+uint64_t running_sum(uint64_t value, uint threads)
+{
+    uint me = thread_index();
+    barrier(); // the last sums have been read
+    sums[me] = value;
+    barrier();
+    for (uint apart = 1; apart < threads; apart *= 2) {
+        value += me >= apart ? sums[me - apart] : 0;
+        barrier();
+        sums[me] = value;
+        barrier();
+    }
+    return value;
+}
 
 // All of a sequence's slots, and those of them that are partial.
 uvec2 slots_for(trd_sequence s, uint parts)
@@ -23,36 +39,28 @@ uvec2 slots_for(trd_sequence s, uint parts)
 
 void main()
 {
-    uint run = ceil_div(p.sequences, THREADS), runs = ceil_div(p.sequences, run);
+    uint run = (p.sequences + THREADS - 1) / THREADS, threads = min(p.sequences, THREADS);
     uint begin = thread_index() * run, end = min(begin + run, p.sequences);
     uint64_t steps = 0;
     for (uint i = begin; i < end; i++) {
         trd_sequence s = trd_sequence_at(p, i);
         steps += uint64_t(trd_tiles_of(p, s.queries)) * trd_steps_in(p, s);
     }
-    steps_in_run[thread_index()] = steps;
-    barrier();
-    steps = 0;
-    for (uint i = 0; i < runs; i++)
-        steps += steps_in_run[i];
-    uint part_steps = trd_part_steps(p, steps);
+    running_sum(steps, threads);
+    uint part_steps = trd_part_steps(p, sums[threads - 1]);
 
-    uvec2 slots = uvec2(0);
+    uvec2 mine = uvec2(0);
     for (uint i = begin; i < end; i++) {
         trd_sequence s = trd_sequence_at(p, i);
-        slots += slots_for(s, trd_parts_for(p, s, part_steps));
+        mine += slots_for(s, trd_parts_for(p, s, part_steps));
     }
-    slots_in_run[thread_index()] = slots;
-    barrier();
-    slots = uvec2(0);
-    for (uint i = 0; i < min(thread_index(), runs); i++)
-        slots += slots_in_run[i];
+    uvec2 before = unpackUint2x32(running_sum(packUint2x32(mine), threads)) - mine;
 
     for (uint i = begin; i < end; i++) {
         trd_sequence s = trd_sequence_at(p, i);
-        uvec3 share = uvec3(slots, trd_parts_for(p, s, part_steps));
+        uvec3 share = uvec3(before, trd_parts_for(p, s, part_steps));
         [[unroll]] for (uint field = 0; field < TRD_SHARE_INTS; field++)
             Word(element(p.schedule, TRD_I32, TRD_SHARE_INTS * i + field)).bits = share[field];
-        slots += slots_for(s, share.z);
+        before += slots_for(s, share.z);
     }
 }

@@ -50,7 +50,7 @@ Query query_at(uint row)
     query.begin = max(trd_first_seen(p.batch, query.position, work.end), work.begin);
     query.count = max(trd_end_seen(p.batch, query.position, work.end), query.begin) - query.begin;
     query.offset = sparse != 0 ? trd_pattern_offset(p.pattern, head_of(row), work.kv_head) : 0;
-    query.slope = intBitsToFloat(trd_int_at(p.slopes, head_of(row), 0));
+    query.slope = p.slopes != 0 ? intBitsToFloat(trd_int_at(p.slopes, head_of(row), 0)) : 0;
     return query;
 }
 

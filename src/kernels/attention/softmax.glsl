@@ -13,6 +13,7 @@ vec4 weights[MY_QUADS];
 
 void begin_softmax()
 {
+    find_common_keys();
     query = query_at(team_index());
     top = LOWEST;
     total = 0;
@@ -29,7 +30,7 @@ float weigh(Step step, float scale)
         weights[i] = vec4(-INFINITY);
         if (has_quads()) {
             weights[i] = score_of(products_at(my_quad(i)), scale);
-            if (!step.plain) {
+            if (has_bias(step)) {
                 vec4 bias = bias_of(query, step.first + 4 * my_quad(i));
                 weights[i] = biased(weights[i], bias);
             }

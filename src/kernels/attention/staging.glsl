@@ -1,120 +1,36 @@
-// How the kernels on matrix units get their operands. Keys and values are fetched into registers
-// in chunks of 8 entries, and later put in shared memory as operands, so that other work can hide
-// the wait. What does not exist becomes zeros.
-#extension GL_KHR_shader_subgroup_ballot : require
+// How the kernels on matrix units turn fetched chunks into matrices, by way of shared memory.
+#include "kernels/attention/fetching.glsl"
 
-const bool PAGED = layout_kind != TRD_LAYOUT_DENSE;
-const bool FP8 = kv_type == TRD_E4M3 || kv_type == TRD_E5M2;
+const uint BLOCKS = TILE_K / MATRIX_SIZE; // matrices of keys in a step
 
 // The few columns of a narrow head can all nearly cancel, and then weights of 8 bits are too coarse
 // for the contract. So what their rounding left out is multiplied by the values too.
 const bool REFINED = OPERAND_TYPE == TRD_BF16 && value_width <= 32;
 
-const uint DEEP = (width + MATRIX_SIZE - 1) / MATRIX_SIZE; // matrices across a query or a key
-const uint WIDE = (value_width + MATRIX_SIZE - 1) / MATRIX_SIZE;
-const uint BLOCKS = TILE_K / MATRIX_SIZE; // matrices of keys in a step
-const uint K_CHUNKS = DEEP * MATRIX_CHUNKS, V_CHUNKS = WIDE * MATRIX_CHUNKS;
+// As operands, weights are this much larger: many keys too light for f16 may add up to something.
+const float WEIGHT_GAIN = OPERAND_TYPE == TRD_F16 ? 256 : 1;
 
 // Shared memory has a line for each key and for each value; from a split cache, a line for each
-// column of the values. A chunk to spare in each puts a matrix's rows in different banks. The kernel
-// says whether the values take the place of the keys, with ONE_PLACE.
+// column of the values. A chunk to spare in each puts a matrix's rows in different banks. The
+// kernel says whether the values take the place of the keys, with ONE_PLACE.
 const uint K_PITCH = K_CHUNKS + 1, V_PITCH = (SPLIT_CACHE ? TILE_K / 8 : V_CHUNKS) + 1;
 const uint KEYS_END = TILE_K * K_PITCH, VALUES_AT = ONE_PLACE ? 0 : KEYS_END;
 const uint VALUES_END = VALUES_AT + (SPLIT_CACHE ? 8 * V_CHUNKS : TILE_K) * V_PITCH;
 shared uvec4 heads[KEYS_END > VALUES_END ? KEYS_END : VALUES_END];
 
-#define THREAD gl_LocalInvocationIndex
+// Chunks move on to here before they are put, so that more can be fetched meanwhile.
+uvec4 k_held[K_LOADS], v_held[V_LOADS];
 
-// The threads form a grid of TOKENS by ACROSS chunks. RUN neighbours take chunks that lie side by
-// side in memory, and a thread's tokens follow each other, so that eight of them share a page.
-const uint SIDE_BY_SIDE = SPLIT_CACHE ? (FP8 ? 2 : 1) : K_CHUNKS <= 4 ? 4 : FP8 && K_CHUNKS > 8 ? 16 : 8;
-const uint TOKENS = THREADS / SIDE_BY_SIDE < TILE_K ? THREADS / SIDE_BY_SIDE : TILE_K;
-const uint ACROSS = THREADS / TOKENS, RUN = SPLIT_CACHE ? SIDE_BY_SIDE : ACROSS;
-const uint ROUNDS = TILE_K / TOKENS;
-#define my_token(round) (THREAD / RUN % TOKENS * ROUNDS + (round))
-#define my_chunk(turn) (THREAD / (RUN * TOKENS) * RUN + THREAD % RUN + (turn)*ACROSS)
-
-// A split cache's chunks of values are 8 tokens of one column.
-const uint COLUMNS = THREADS / (TILE_K / 8);
-#define my_eighth() (THREAD / (2 * COLUMNS) * 2 + THREAD % 2)
-#define my_column(turn) (THREAD / 2 % COLUMNS + (turn)*COLUMNS)
-
-const uint K_TURNS = (K_CHUNKS + ACROSS - 1) / ACROSS, V_TURNS = (V_CHUNKS + ACROSS - 1) / ACROSS;
-const uint COLUMN_TURNS = (8 * V_CHUNKS + COLUMNS - 1) / COLUMNS;
-uvec4 k_chunks[ROUNDS * K_TURNS], v_chunks[SPLIT_CACHE ? COLUMN_TURNS : ROUNDS * V_TURNS];
-
-// What every step needs of the parameters. They pass through a broadcast, which keeps them in the
-// subgroup's own registers: NVIDIA's compiler would else load them again at each step.
-struct Source {
-    uint64_t address;
-    uint token_stride, page_stride, column_stride;
-};
-Source keys, values;
-uint64_t table;
-uint page_shift, page_count;
-float scale; // of products with the keys as operands
-
-#define pinned(value) subgroupBroadcastFirst(uint(value))
-#define pinned_address(address) (uint64_t(pinned((address) >> 32)) << 32 | pinned(address))
-
-Source source_of(trd_cache cache)
+void hold_keys()
 {
-    uint64_t address =
-        trd_cache_address(cache, PAGED ? 0 : work.sequence, work.first_key, work.kv_head);
-    return Source(pinned_address(address), pinned(cache.token_stride), pinned(cache.outer_stride),
-                  pinned(cache.column_stride));
+    [[unroll]] for (uint i = 0; i < K_LOADS; i++)
+        k_held[i] = k_chunks[i];
 }
 
-void begin_staging()
+void hold_values()
 {
-    keys = source_of(p.k);
-    values = source_of(p.v);
-    table = pinned_address(p.paging.tables + p.paging.table_stride * work.sequence);
-    page_shift = pinned(p.paging.page_shift);
-    page_count = pinned(p.paging.pages);
-    scale = subgroupBroadcastFirst(p.scale * widened_scale(kv_type));
-}
-
-// Of the thread's tokens, in the step that is to be fetched.
-uint pages[(ROUNDS + 7) / 8], eighth_page;
-
-#define page_of(key) uint(load_int(table, min(key, work.end - 1) >> page_shift))
-
-void find_pages(Step step)
-{
-    [[unroll]] for (uint i = 0; PAGED && i < pages.length(); i++)
-        pages[i] = page_of(step.first + my_token(8 * i));
-    if (SPLIT_CACHE)
-        eighth_page = page_of(step.first + 8 * my_eighth());
-}
-
-uint64_t token_address(Source source, uint page, uint key)
-{
-    if (!PAGED)
-        return source.address + uint64_t(source.token_stride) * key;
-    return source.address + uint64_t(source.page_stride) * page +
-           uint64_t(source.token_stride) * (key & (1u << page_shift) - 1);
-}
-
-uint64_t round_address(Source source, Step step, uint round)
-{
-    return token_address(source, pages[round / 8], step.first + my_token(round / 8 * 8)) +
-           uint64_t(source.token_stride) * (round % 8);
-}
-
-// Whether the group has any of `count` keys in one page.
-bool is_present(uint page, uint key, uint count)
-{
-    uint room = !PAGED || page < page_count ? work.end - work.begin + count - 1 : 0;
-    return key + count - 1 - work.begin < room;
-}
-
-uvec4 load_chunk(uint64_t address, bool present)
-{
-    uvec4 bits = uvec4(0);
-    if (present)
-        bits = FP8 ? uvec4(Constant2(address).bits, 0, 0) : Constant4(address).bits;
-    return bits;
+    [[unroll]] for (uint i = 0; i < V_LOADS; i++)
+        v_held[i] = v_chunks[i];
 }
 
 // Exchanges the middle two of each four entries.
@@ -143,62 +59,19 @@ uvec4 as_operands(uvec4 bits)
 
 #define in_order(sums) (FP8 && !SPLIT_CACHE ? (sums).xzyw : (sums))
 
-void fetch_keys(Step step)
-{
-    [[unroll]] for (uint round = 0; round < ROUNDS; round++) {
-        uint key = step.first + my_token(round);
-        uint64_t address = round_address(keys, step, round);
-        [[unroll]] for (uint turn = 0; turn < K_TURNS; turn++) {
-            uint byte = 8 * size_of(kv_type) * my_chunk(turn);
-            uint64_t offset = SPLIT_CACHE ? uint64_t(keys.column_stride) * (byte / 16) + byte % 16 : byte;
-            bool within = width % (8 * ACROSS) == 0 || 8 * my_chunk(turn) < width;
-            k_chunks[round * K_TURNS + turn] =
-                load_chunk(address + offset, is_present(pages[round / 8], key, 1) && within);
-        }
-    }
-}
-
 void put_keys()
 {
-    [[unroll]] for (uint i = 0; i < ROUNDS * K_TURNS; i++)
+    [[unroll]] for (uint i = 0; i < K_LOADS; i++)
         if (K_CHUNKS % ACROSS == 0 || my_chunk(i % K_TURNS) < K_CHUNKS)
-            heads[my_token(i / K_TURNS) * K_PITCH + my_chunk(i % K_TURNS)] = as_operands(k_chunks[i]);
-}
-
-void fetch_columns(Step step)
-{
-    uint key = step.first + 8 * my_eighth();
-    uint64_t address = token_address(values, eighth_page, key);
-    [[unroll]] for (uint turn = 0; turn < COLUMN_TURNS; turn++) {
-        bool within = COLUMN_TURNS * COLUMNS == value_width || my_column(turn) < value_width;
-        v_chunks[turn] = load_chunk(address + uint64_t(values.column_stride) * my_column(turn),
-                                    is_present(eighth_page, key, 8) && within);
-    }
-}
-
-void fetch_values(Step step)
-{
-    if (SPLIT_CACHE) {
-        fetch_columns(step);
-        return;
-    }
-    [[unroll]] for (uint round = 0; round < ROUNDS; round++) {
-        uint key = step.first + my_token(round);
-        uint64_t address = round_address(values, step, round);
-        [[unroll]] for (uint turn = 0; turn < V_TURNS; turn++) {
-            bool within = value_width % (8 * ACROSS) == 0 || 8 * my_chunk(turn) < value_width;
-            v_chunks[round * V_TURNS + turn] =
-                load_chunk(element(address, kv_type, 8 * my_chunk(turn)),
-                           is_present(pages[round / 8], key, 1) && within);
-        }
-    }
+            heads[my_token(i / K_TURNS) * K_PITCH + my_chunk(i % K_TURNS)] = as_operands(k_held[i]);
 }
 
 // The bits of a chunk of 8 tokens from `key` on that belong to the group's keys.
 uvec4 present_bits(uint key)
 {
     uvec4 pairs = key + uvec4(0, 2, 4, 6) - work.begin, count = uvec4(work.end - work.begin);
-    return uvec4(lessThan(pairs, count)) * 0xFFFFu | uvec4(lessThan(pairs + 1, count)) * 0xFFFF0000u;
+    return uvec4(lessThan(pairs, count)) * 0xFFFFu |
+           uvec4(lessThan(pairs + 1, count)) * 0xFFFF0000u;
 }
 
 void put_values(Step step)
@@ -208,13 +81,13 @@ void put_values(Step step)
         [[unroll]] for (uint turn = 0; turn < COLUMN_TURNS; turn++)
             if (8 * V_CHUNKS % COLUMNS == 0 || my_column(turn) < 8 * V_CHUNKS)
                 heads[VALUES_AT + my_column(turn) * V_PITCH + my_eighth()] =
-                    (FP8 ? swap_middles(as_operands(v_chunks[turn])) : v_chunks[turn]) & present;
+                    (FP8 ? swap_middles(as_operands(v_held[turn])) : v_held[turn]) & present;
         return;
     }
     [[unroll]] for (uint i = 0; i < ROUNDS * V_TURNS; i++)
         if (V_CHUNKS % ACROSS == 0 || my_chunk(i % V_TURNS) < V_CHUNKS)
             heads[VALUES_AT + my_token(i / V_TURNS) * V_PITCH + my_chunk(i % V_TURNS)] =
-                as_operands(v_chunks[i]);
+                as_operands(v_held[i]);
 }
 
 // Chunk `at` of the tile's queries, counted row by row.
@@ -263,11 +136,11 @@ Right key_matrix(uint block, uint d)
 Right value_matrix(uint block, uint c)
 {
     Right v;
+    uint line = SPLIT_CACHE ? c : block, across = SPLIT_CACHE ? block : c; // in matrices
+    uint at = VALUES_AT + line * MATRIX_SIZE * V_PITCH + across * MATRIX_CHUNKS;
     if (SPLIT_CACHE)
-        coopMatLoad(v, heads, VALUES_AT + c * MATRIX_SIZE * V_PITCH + block * MATRIX_CHUNKS, V_PITCH,
-                    BY_COLUMNS);
+        coopMatLoad(v, heads, at, V_PITCH, BY_COLUMNS);
     else
-        coopMatLoad(v, heads, VALUES_AT + block * MATRIX_SIZE * V_PITCH + c * MATRIX_CHUNKS, V_PITCH,
-                    BY_ROWS);
+        coopMatLoad(v, heads, at, V_PITCH, BY_ROWS);
     return v;
 }

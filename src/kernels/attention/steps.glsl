@@ -4,7 +4,7 @@
 
 struct Step {
     uint first; // key; at least work.end after the last step
-    bool plain; // every bias is 0
+    bool clear; // no mask or pattern touches it
 };
 
 // Only reading a mask or a pattern tells which steps it hides. So the group surveys 32 steps at a
@@ -61,9 +61,6 @@ void run_survey(uint origin)
     surveyed = origin;
 }
 
-// But for a mask or a pattern, every row sees the keys from x up to y with no bias.
-uvec2 common_keys;
-
 // The first step from the key `first` on that is not hidden. All threads call it together.
 Step step_from(uint first)
 {
@@ -78,17 +75,29 @@ Step step_from(uint first)
         if (ahead != 0)
             break;
     }
-    return Step(first, clear && first >= common_keys.x && first + TILE_K <= common_keys.y);
+    return Step(first, clear);
 }
 
 Step first_step()
 {
-    Query last = query_at(work.rows - 1), first = query_at(0);
-    common_keys = uvec2(last.begin, p.slopes != 0 ? 0 : first.begin + first.count);
     return step_from(work.begin < work.end ? work.begin / TILE_K * TILE_K : work.end);
 }
 
 #define step_after(step) step_from((step).first + TILE_K)
+
+// But for a mask or a pattern, every row sees the keys from x up to y with no bias.
+uvec2 common_keys;
+
+void find_common_keys()
+{
+    Query last = query_at(work.rows - 1), first = query_at(0);
+    common_keys = uvec2(last.begin, p.slopes != 0 ? 0 : first.begin + first.count);
+}
+
+bool has_bias(Step step)
+{
+    return !step.clear || step.first < common_keys.x || step.first + TILE_K > common_keys.y;
+}
 
 // Lavapipe (26.2) runs a loop's body once even if no lane enters it, and then loads from addresses
 // that were never set. A branch round the loop keeps it out.

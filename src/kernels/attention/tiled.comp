@@ -24,7 +24,8 @@ const uint QK_SLAB = (TILE_M + TILE_K) * DEPTH_PITCH, V_SLAB = SLAB_KEYS * VALUE
 shared vec4 slab[QK_SLAB > V_SLAB ? QK_SLAB : V_SLAB];
 shared vec4 weights[TILE_M / 4 * TILE_K]; // a team's four rows, for each key
 
-// Line `lane + 16 j` holds the key `4 lane + j`, so that neighbouring lanes read neighbouring lines.
+// Line `lane + 16 j` holds the key `4 lane + j`, so that neighbouring lanes read neighbouring
+// lines.
 void fill_slab(Step step, uint depth)
 {
     uint quad = thread_index() % DEPTH_QUADS, first_line = thread_index() / DEPTH_QUADS;
@@ -56,7 +57,7 @@ mat4 score(Step step)
     mat4 rows = transpose(products);
     [[unroll]] for (uint i = 0; i < 4; i++) {
         rows[i] = score_of(rows[i], p.scale);
-        if (!step.plain) {
+        if (has_bias(step)) {
             vec4 bias = bias_of(query_at(4 * team_index() + i), step.first + 4 * lane_index());
             rows[i] = biased(rows[i], bias);
         }
@@ -67,8 +68,12 @@ mat4 score(Step step)
 // Column i holds row i's part of the result.
 mat4 sums[OWNED];
 
-void add_values(Step step)
+// A step's values are added up on their own first, which keeps a long sum accurate.
+void add_values(Step step, vec4 shrink)
 {
+    mat4 added[OWNED];
+    [[unroll]] for (uint c = 0; c < OWNED; c++)
+        added[c] = mat4(0);
     for (uint key = 0; key < TILE_K && step.first + key < work.end; key += SLAB_KEYS) {
         for (uint i = thread_index(); i < V_SLAB; i += THREADS)
             slab[i] = value_quad(head_at(p.v, step.first + key + i / VALUE_QUADS),
@@ -77,10 +82,13 @@ void add_values(Step step)
         for (uint j = 0; j < SLAB_KEYS; j++) {
             vec4 weight = weights[team_index() * TILE_K + key + j];
             [[unroll]] for (uint c = 0; c < OWNED; c++)
-                sums[c] += outerProduct(slab[j * VALUE_QUADS + c * LANES + lane_index()], weight);
+                added[c] += outerProduct(slab[j * VALUE_QUADS + c * LANES + lane_index()], weight);
         }
         barrier(); // and read
     }
+    [[unroll]] for (uint c = 0; c < OWNED; c++)
+        [[unroll]] for (uint i = 0; i < 4; i++)
+            sums[c][i] = sums[c][i] * shrink[i] + added[c][i];
 }
 
 void main()
@@ -91,22 +99,21 @@ void main()
         sums[c] = mat4(0);
     vec4 top = vec4(LOWEST), total = vec4(0); // for each row; the total is the lane's share
 
+    find_common_keys();
     Step step = first_step();
     while_in_part (step) {
         mat4 scores = score(step);
         vec4 old_top = top;
         top = max(top, team_max(max(max(scores[0], scores[1]), max(scores[2], scores[3]))));
         vec4 shrink = weight_of(old_top, top);
-        total *= shrink;
+        vec4 added = vec4(0);
         [[unroll]] for (uint j = 0; j < 4; j++) {
             vec4 weight = weight_of(scores[j], top);
             weights[team_index() * TILE_K + 4 * lane_index() + j] = weight;
-            total += weight;
+            added += weight;
         }
-        [[unroll]] for (uint c = 0; c < OWNED; c++)
-            [[unroll]] for (uint i = 0; i < 4; i++)
-                sums[c][i] *= shrink[i];
-        add_values(step);
+        total = total * shrink + added;
+        add_values(step, shrink);
         step = step_after(step);
     }
 

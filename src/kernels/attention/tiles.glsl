@@ -6,6 +6,7 @@ STORED_PARAMS(trd_attention_params);
 #define p stored.block
 
 #include "kernels/attention/batch.glsl"
+#include "kernels/attention/partials.glsl"
 
 const bool SPLIT_CACHE = layout_kind == TRD_LAYOUT_SPLIT;
 
@@ -52,7 +53,7 @@ float result_factor(float total, float scale)
 void store_result(uint64_t address, uint column, vec4 quad)
 {
     if (column < value_width && work.is_partial)
-        store_quad(element(address, TRD_F32, column), TRD_F32, quad);
+        partial_results(address, column) = quad;
     else if (column < value_width)
         store(dense_row(address, value_width, out_type, QUADS), column, quad);
 }
@@ -62,8 +63,7 @@ void store_totals(uint row, float top, float total)
 {
     top = total == 0 ? -INFINITY : top;
     if (work.is_partial)
-        store_quad(result_address(row) + trd_totals_offset(value_width), TRD_F32,
-                   vec4(top, total, 0, 0));
+        partial_totals(result_address(row)) = vec2(top, total);
     else if (with_lse != 0)
         store_one(row_address(p.lse, row), TRD_F32, total == 0 ? top : top + log(total));
 }

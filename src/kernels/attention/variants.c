@@ -10,14 +10,10 @@ extern const trd_code trd_attention_schedule_code, trd_attention_combine_code,
 
 static const trd_variant schedule = {
     "schedule", TRD_ON_VULKAN, .code = &trd_attention_schedule_code, .tile = {.threads = 128}};
-static const trd_variant combine_many = {"combine-many", TRD_ON_VULKAN,
-                                         .code = &trd_attention_combine_code,
-                                         .tile = {.m = 4, .threads = 128}};
-static const trd_variant combine_few = {"combine-few", TRD_ON_VULKAN,
-                                        .code = &trd_attention_combine_code,
-                                        .tile = {.m = 1, .threads = 256}};
+static const trd_variant combine = {"combine", TRD_ON_VULKAN, .code = &trd_attention_combine_code,
+                                    .tile = {.m = 4, .threads = 128}};
 
-// What staging.glsl and scores.glsl take.
+// What staging.glsl and steps.glsl take.
 static uint32_t heads_shared(const trd_tile *tile, const trd_attention_constants *c,
                              const trd_caps *caps, bool one_place)
 {
@@ -46,10 +42,19 @@ static uint32_t coopmat_decode_shared(const trd_tile *tile, const void *constant
     return heads_shared(tile, constants, caps, true) + tile->m * (6 * tile->k + 16) + 16;
 }
 
+// A slab of q and k, the weights, and a quad for each thread where there are no subgroups.
+static uint32_t tiled_shared(const trd_tile *tile, const void *constants, const trd_caps *caps)
+{
+    (void)constants;
+    (void)caps;
+    return 144 * (tile->m + tile->k) + 4 * tile->m * tile->k + 16 * tile->threads + 16;
+}
+
 // clang-format off
 #define ROW(name, needs, expects, code, shared, speed, groups, ...)                                \
     {name, TRD_ON_VULKAN | (needs), expects, &trd_attention_##code##_code, NULL, {__VA_ARGS__},    \
-     speed, 0, shared, &schedule, (expects) & TRD_MAY_TILE ? &combine_many : &combine_few, groups, 0}
+     speed, 0, shared, &schedule, &combine, groups,                                                \
+     (needs) & TRD_HAS_COOPMAT && (expects) & TRD_MAY_DECODE, 0}
 
 #define BOTH_TYPES(name, kernel, needs, expects, ...)                                              \
     ROW(name "-bf16", TRD_HAS_COOPMAT | TRD_HAS_BF16_MATRICES | (needs),                           \
@@ -68,13 +73,14 @@ static uint32_t coopmat_decode_shared(const trd_tile *tile, const void *constant
                16, 0, k, 0, 1, 1, 4)
 
 #define PLAIN(name, kernel, m, expects, speed, groups)                                             \
-    ROW(name, 0, expects, kernel, NULL, speed, groups, m, 0, 64, 128, 0, 0, 0)
+    ROW(name, 0, expects, kernel, (expects) & TRD_MAY_TILE ? tiled_shared : NULL, speed, groups,   \
+        m, 0, 64, 128, 0, 0, 0)
 
-// Tiles and speeds are from an H100.
+// Tiles and speeds are fitted to an H100.
 static const trd_variant vulkan_rows[] = {
     //    kernel    needs             m    keys expects        speed groups
-    TILED(coopmat2, TRD_HAS_COOPMAT2, 64,  64,  TRD_UP_TO_64,  960,  2),
-    TILED(coopmat2, TRD_HAS_COOPMAT2, 128, 64,  TRD_UP_TO_128, 920,  1),
+    TILED(coopmat2, TRD_HAS_COOPMAT2, 64,  64,  TRD_UP_TO_64,  1050, 2),
+    TILED(coopmat2, TRD_HAS_COOPMAT2, 128, 64,  TRD_UP_TO_128, 1000, 1),
     TILED(coopmat2, TRD_HAS_COOPMAT2, 64,  16,  0,             680,  2),
     TILED(coopmat,  0,                64,  32,  0,             600,  2),
     DECODE(                                64,  TRD_UP_TO_128, 300,  2),

@@ -25,6 +25,7 @@ TRD_BLOCK(trd_work)
     uint32_t begin, end;             // the keys of the part that some row sees
     int32_t shift;                   // query i has the position i + shift
     uint32_t partial;                // the first row's number among the partial ones
+    uint32_t part, counter;          // of arrivals, for the tile and the KV head
     bool is_partial;
 };
 
@@ -137,7 +138,7 @@ TRD_SHARED int32_t trd_position_of(trd_batch b, trd_work work, uint32_t row)
 }
 
 // Parts meet at multiples of `step_keys`.
-TRD_SHARED trd_work trd_cut_part(trd_batch b, trd_work work, uint32_t part, uint32_t parts)
+TRD_SHARED trd_work trd_cut_part(trd_batch b, trd_work work, uint32_t parts)
 {
     uint32_t origin = work.begin / b.step_keys * b.step_keys;
     uint32_t size = trd_pieces(trd_pieces(work.end - origin, b.step_keys), parts) * b.step_keys;
@@ -145,7 +146,7 @@ TRD_SHARED trd_work trd_cut_part(trd_batch b, trd_work work, uint32_t part, uint
         origin = 0;
         size = TRD_PARTITION_KEYS;
     }
-    int64_t begin = TRD_AS(int64_t, part) * size + origin;
+    int64_t begin = TRD_AS(int64_t, work.part) * size + origin;
     work.end = trd_up_to(begin + size, work.end);
     work.begin = trd_up_to(begin > TRD_AS(int64_t, work.begin) ? begin : work.begin, work.end);
     return work;
@@ -174,8 +175,10 @@ TRD_SHARED trd_work trd_find_work(trd_batch b, uint32_t group)
                              : work.begin;
     work.is_partial = share.parts > 1 || b.partitions != 0;
     work.partial = trd_partial_at(b, share.first_partial + slot, work.kv_head);
+    work.part = slot - tile * share.parts;
+    work.counter = (work.sequence * trd_tiles_of(b, b.queries) + tile) * b.kv_heads + work.kv_head;
     if (work.is_partial)
-        return trd_cut_part(b, work, slot % share.parts, share.parts);
+        return trd_cut_part(b, work, share.parts);
     return work;
 }
 

@@ -21,9 +21,8 @@ layout(constant_id = 18) const uint PARTS_K = 1;
 layout(constant_id = 19) const uint EXPECTS = 0;
 layout(constant_id = 20) const uint SUBGROUP_SIZE = 32; // 1 where subgroups cannot be trusted
 layout(constant_id = 21) const uint MATRIX_SIZE = 16;
-layout(constant_id = 22) const uint SHARED_BYTES = 16384;
-layout(constant_id = 23) const uint NATIVE_F16 = 0;
-layout(constant_id = 24) const uint EMULATED = 0;
+layout(constant_id = 22) const uint NATIVE_F16 = 0;
+layout(constant_id = 23) const uint EMULATED = 0;
 
 layout(local_size_x_id = 15) in;
 
@@ -33,12 +32,7 @@ const bool QUADS = (EXPECTS & TRD_QUADS) != 0;
 
 // The first declares a parameter block of at most 120 bytes as `p`. A larger one is in a buffer:
 // the second declares it as `stored.block`, which such kernels call `p` too.
-#define PUSHED_PARAMS(type)                                                                        \
-    layout(push_constant) uniform Push                                                             \
-    {                                                                                              \
-        uint first_group;                                                                          \
-        type p;                                                                                    \
-    }
+#define PUSHED_PARAMS(type) layout(push_constant) uniform Push { uint first_group; type p; }
 #define STORED_PARAMS(type)                                                                        \
     layout(buffer_reference, std430, buffer_reference_align = 8) restrict readonly buffer Stored { \
         type block;                                                                                \
@@ -52,6 +46,16 @@ uint thread_index()
 {
     return SUBGROUP_SIZE > 1 ? gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID
                              : gl_LocalInvocationIndex;
+}
+
+// Orders a subgroup's uses of shared memory. Lavapipe (26.2) makes the whole group wait at a
+// subgroup's barrier, and goes wrong if others skip it; but its lanes are always in step.
+void subgroup_sync()
+{
+    if (EMULATED != 0)
+        subgroupMemoryBarrierShared();
+    else
+        subgroupBarrier();
 }
 
 uint ceil_div(uint value, uint divisor)

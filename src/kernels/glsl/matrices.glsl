@@ -26,16 +26,6 @@ const uint MATRIX_CHUNKS = MATRIX_SIZE / 8;
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Operands { operand at[]; };
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Floats { float at[]; };
 
-// Orders a subgroup's uses of shared memory. Lavapipe (26.2) makes the whole group wait at a
-// subgroup's barrier, and goes wrong if others skip it; but its lanes are always in step.
-void subgroup_sync()
-{
-    if (EMULATED != 0)
-        subgroupMemoryBarrierShared();
-    else
-        subgroupBarrier();
-}
-
 // Reorders `count` lines of shared memory so that neighbours are four apart. With an odd pitch,
 // that puts the runs of four chunks that two neighbours write in different banks.
 uint spread_line(uint line, uint count)

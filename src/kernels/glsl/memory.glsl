@@ -12,15 +12,13 @@ layout(buffer_reference, std430, buffer_reference_align = 16) buffer Word4 { uve
 #define CONSTANT(bytes)                                                                            \
     layout(buffer_reference, std430, buffer_reference_align = bytes) restrict readonly buffer
 CONSTANT(4) Constant { uint bits; };
-CONSTANT(8) Constant2 { uvec2 bits; };
 CONSTANT(16) Constant4 { uvec4 bits; };
 
-// The first is for constant expressions.
-#define SIZE_OF(type)                                                                              \
-    ((type) >= TRD_BOOL ? 1 : (type) == TRD_I64 ? 8 : (type) == TRD_F16 || (type) == TRD_BF16 ? 2 : 4)
 uint size_of(uint type)
 {
-    return SIZE_OF(type);
+    if (type == TRD_F16 || type == TRD_BF16)
+        return 2;
+    return type == TRD_BOOL || is_fp8(type) ? 1 : type == TRD_I64 ? 8 : 4;
 }
 
 // The address of element `index`.

@@ -24,11 +24,12 @@
 // changes nothing, but shows the compiler that it may move 16 bytes at a time.
 #define aligned(count, type) ((count) & ~(16 / size_of(type) - 1))
 
+// Rows must not overlap, so the stride of a single one, which may be 0, is raised.
 Bounded bounded(uint rows, uint columns, uint stride, uint type)
 {
     Bounded tensor = createTensorLayoutNV(2, gl_CooperativeMatrixClampModeConstantNV);
     tensor = setTensorLayoutDimensionNV(tensor, rows, aligned(columns, type));
-    return setTensorLayoutStrideNV(tensor, aligned(stride, type), 1);
+    return setTensorLayoutStrideNV(tensor, aligned(max(stride, columns), type), 1);
 }
 
 Unbounded unbounded(uint rows, uint columns, uint stride, uint type)

@@ -1,10 +1,11 @@
 // A product on KHR cooperative matrices. For each step of TILE_K inputs, the group copies its rows
-// of x and lines of weights to shared memory. Each of its PARTS_M by PARTS_N subgroups keeps DOWN by
-// ACROSS matrices of sums, and in a gated product the second half of those across are U's.
+// of x and lines of weights to shared memory. Each of its PARTS_M by PARTS_N subgroups keeps DOWN
+// by ACROSS matrices of sums, and in a gated product the second half of those across are U's.
 //
 // Operands pass from memory to registers, to the one tile of shared memory, and to matrices, and
-// each stage runs ahead of the next. A step is cut into slices one matrix deep, and a slice is taken
-// into matrices while the one before is multiplied. So the tile is free to refill during the last.
+// each stage runs ahead of the next. A step is cut into slices one matrix deep, and a slice is
+// taken into matrices while the one before is multiplied. So the tile is free to refill during the
+// last.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "kernels/glsl/kernel.glsl"
@@ -55,7 +56,8 @@ void fetch(uint first)
     [[unroll]] for (uint i = 0; i < FETCHED * W_LOADS; i++) {
         uint lower = PAIRED ? i % 2 : my_run(), chunk = (lower ^ my_run()) * CHUNKS + my_chunk();
         uint line = min(my_line(i / FETCHED, lower), TILE_N - 1);
-        w_chunks[i] = load_weights(element(line_address(corner.y, line), w_type, 8 * chunk), first, line);
+        w_chunks[i] =
+            load_weights(element(line_address(corner.y, line), w_type, 8 * chunk), first, line);
     }
 }
 
@@ -109,7 +111,8 @@ void multiply(uint slice, uint first_down, uint count)
                               sums[down * ACROSS + across]);
 }
 
-// Puts the step that begins at input `first` in the tile, and fetches more once it is the last left.
+// Puts the step that begins at input `first` in the tile, and fetches more once it is the last
+// left.
 void refill(uint first, uint second)
 {
     put(second);

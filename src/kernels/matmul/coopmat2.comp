@@ -9,8 +9,7 @@
 
 #define Tile GroupSums(TILE_M, TILE_OUTPUTS)
 
-// Steps in straight code. On an H100, eight make a large product 1.4 times as fast as one.
-const uint UNROLL = TILE_K < 256 ? 8 : 4;
+const uint UNROLL = 4; // steps in straight code, within which the driver overlaps loads and products
 
 uvec2 corner, size; // of the tile, in rows and outputs
 Tile sums, ups;
@@ -90,11 +89,11 @@ float rounded_entry(ENTRY sum)
     return unpack_pair(pack_pair(vec2(sum), OPERAND_TYPE), OPERAND_TYPE).x;
 }
 
-// Only sums of f32 can be loaded whole: see Narrow.
+// Only sums of f32 can be loaded whole (see Narrow), and only from rows that do not overlap.
 void add_residual()
 {
     Tile residual;
-    if (residual_type == TRD_F32)
+    if (residual_type == TRD_F32 && p.residual_stride >= p.outputs)
         coopMatLoadTensorNV(residual,
                             Floats(part_address(p.residual, p.residual_stride, TRD_F32)).at, 0,
                             part_tensor(p.residual_stride, TRD_F32));

@@ -51,7 +51,8 @@ void multiply(uint piece)
             rooms[room + my_line(i) * PITCH + my_chunk()] = x_chunks[piece * X_LOADS + i];
     [[unroll]] for (uint i = 0; i < W_LOADS; i++)
         if (TILE_N % LINES_AT_ONCE == 0 || my_line(i) < TILE_N)
-            rooms[room + (TILE_M + my_line(i)) * PITCH + my_chunk()] = w_chunks[piece * W_LOADS + i];
+            rooms[room + (TILE_M + my_line(i)) * PITCH + my_chunk()] =
+                w_chunks[piece * W_LOADS + i];
     subgroup_sync(); // the piece is written
     [[unroll]] for (uint chunk = 0; chunk < CHUNKS; chunk += MATRIX_CHUNKS) {
         Left x[DOWN];
@@ -83,10 +84,10 @@ void main()
                 multiply(piece);
     }
 
-    [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++)
-        coopMatStore(sums[i], rooms,
-                     gl_SubgroupID * ROOM + (i / ACROSS * SUMS_PITCH * 4 + i % ACROSS) * MATRIX_SIZE / 4,
-                     SUMS_PITCH, BY_ROWS);
+    [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++) {
+        uint at = i / ACROSS * MATRIX_SIZE * SUMS_PITCH + i % ACROSS * MATRIX_SIZE / 4;
+        coopMatStore(sums[i], rooms, gl_SubgroupID * ROOM + at, SUMS_PITCH, BY_ROWS);
+    }
     barrier(); // every subgroup's sums are written
 
     const uint WIDE = TILE_OUTPUTS / 4; // quads

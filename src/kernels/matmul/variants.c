@@ -32,11 +32,12 @@ static uint32_t split_shared(const trd_tile *tile, const void *constants, const 
     {name, TRD_ON_VULKAN, TRD_W_STRIDED | (expects), &trd_matmul_##kernel##_code, NULL,            \
      {m, n, k, threads, 0, 0, 0}, speed, delay, .prelude = NULL}
 
-// A row for each type of operand. bf16 comes first, to win where x may take either: it needs no scaling.
+// A row for each type of operand. bf16 comes first, to win where x may take either: it needs no
+// scaling.
 #define BOTH_TYPES(name, kernel, needs, expects, rule, shared, speed, delay, ...)                  \
     {name "-bf16", TRD_ON_VULKAN | TRD_HAS_BF16_MATRICES | (needs),                                \
      TRD_W_PADDED | (expects) | rule##_BF16, &trd_matmul_##kernel##_bf16_code, NULL,               \
-     {__VA_ARGS__}, speed, delay, shared, .prelude = &stage},                                                 \
+     {__VA_ARGS__}, speed, delay, shared, .prelude = &stage},                                      \
     {name "-f16", TRD_ON_VULKAN | (needs),                                                         \
      TRD_W_PADDED | (expects) | rule##_F16, &trd_matmul_##kernel##_f16_code, NULL,                 \
      {__VA_ARGS__}, speed, delay, shared, .prelude = &stage}
@@ -53,10 +54,10 @@ static uint32_t split_shared(const trd_tile *tile, const void *constants, const 
     BOTH_TYPES("coopmat-split-" #m "x" #n, coopmat_split, TRD_HAS_COOPMAT, 0, TRD_ALLOWS,          \
                split_shared, speed, delay, m, n, k, 0, 1, 1, parts_k)
 
-// Tiles, speeds and delays are from an H100.
+// Tiles, speeds and delays are fitted to an H100. There, coopmat2 is the fastest tier for a few
+// rows, but reaches only three quarters of coopmat's speed on many.
 static const trd_variant vulkan_rows[] = {
     //       m    n    k    threads                 speed delay
-    COOPMAT2(128, 256, 64,  256,                    1030, 100),
     COOPMAT2(32,  64,  256, 128,                    700,  450),
     COOPMAT2(32,  32,  256, 128,                    450,  400),
     //       m    n    k    parts  expects          speed delay

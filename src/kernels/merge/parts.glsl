@@ -1,7 +1,7 @@
 // Merging four columns of the results of attention over several parts of the keys.
 
-// The weights of a part's keys, each of which is exp(score - top), add up to `total`. `sums` are the
-// values by those weights.
+// The weights of a part's keys, each of which is exp(score - top), add up to `total`. `sums` are
+// the values by those weights.
 struct Part {
     vec4 sums;
     float top, total;
@@ -19,7 +19,8 @@ Part joined(Part a, Part b)
 {
     float top = max(a.top, b.top);
     vec2 shrink = exp(vec2(a.top, b.top) - top);
-    return Part(a.sums * shrink.x + b.sums * shrink.y, top, a.total * shrink.x + b.total * shrink.y);
+    return Part(a.sums * shrink.x + b.sums * shrink.y, top,
+                a.total * shrink.x + b.total * shrink.y);
 }
 
 vec4 results_of(Part whole)

@@ -1,0 +1,35 @@
+// A short call cannot afford a pass to combine its parts. So the groups count their arrivals, and
+// the last one of a tile merges them: in a fixed order, so the bits do not depend on which it is.
+
+layout(buffer_reference, std430, buffer_reference_align = 4) buffer Counters { uint at[]; };
+
+shared uint arrived_before;
+
+#define SHARED_AND_BUFFERS gl_StorageSemanticsShared | gl_StorageSemanticsBuffer
+#define full_barrier()                                                                             \
+    controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, SHARED_AND_BUFFERS,                       \
+                   gl_SemanticsAcquireRelease)
+
+bool arrives_last()
+{
+    full_barrier(); // the group's partial results are written
+    if (thread_index() == 0)
+        arrived_before = atomicAdd(Counters(uint64_t(stored) + TRD_COUNTERS_AT).at[work.counter], 1,
+                                   gl_ScopeQueueFamily, gl_StorageSemanticsBuffer,
+                                   gl_SemanticsAcquireRelease);
+    full_barrier(); // the count is, and with it those of the groups before
+    return arrived_before == p.batch.parts - 1;
+}
+
+void merge_if_last()
+{
+    if (p.batch.counts_arrivals == 0 || !arrives_last())
+        return;
+    const uint ROW_QUADS = value_width / 4;
+    uint step = p.batch.kv_heads * p.batch.partial_rows, first = work.partial - work.part * step;
+    for (uint at = thread_index(); at < work.rows * ROW_QUADS; at += THREADS) {
+        uint row = at / ROW_QUADS;
+        merge_quad(Parts(first + row, step, p.batch.parts), at % ROW_QUADS * 4,
+                   row_address(p.result, row), row_address(p.lse, row));
+    }
+}
