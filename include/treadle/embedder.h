@@ -12,8 +12,8 @@
 //     trd_embedder_close(embedder);
 //
 // Pooling, normalisation, the length limit and prompts follow the model's sentence-transformers
-// settings. An embedder is made from a device, must be closed before it, and shares its rule: one
-// thread at a time.
+// settings, or what a GGUF file keeps of them. An embedder is made from a device, must be closed
+// before it, and shares its rule: one thread at a time.
 #ifndef TREADLE_EMBEDDER_H
 #define TREADLE_EMBEDDER_H
 
@@ -30,8 +30,8 @@ typedef struct trd_embedder_desc {
     // The type of the activations: f32, f16 or bf16. Default TRD_NONE: the fastest that is accurate
     // for this model on this device.
     trd_type precision;
-    // The model's folder, with config.json, tokenizer.json and safetensors files. They must not
-    // change while the embedder is open.
+    // The model's folder, with config.json, tokenizer.json and safetensors files; or a GGUF file,
+    // the first part if it is split. They must not change while the embedder is open.
     const char *path;
     // Tokens to compute at a time, which sets the working memory. A longer input runs alone.
     // Default 0: what suits the device.

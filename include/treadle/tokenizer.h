@@ -24,8 +24,8 @@ extern "C" {
 
 typedef struct trd_tokenizer trd_tokenizer;
 
-// `path` is a tokenizer.json, or the model folder that holds one. Its padding and truncation
-// settings are ignored. A part that Treadle lacks is TRD_UNSUPPORTED, by name.
+// `path` is a tokenizer.json, the model folder that holds one, or a GGUF file. Padding and
+// truncation settings are ignored. A part that Treadle lacks is TRD_UNSUPPORTED, by name.
 TRD_API trd_status trd_tokenizer_open(const char *path, trd_tokenizer **tokenizer,
                                       trd_error *error);
 

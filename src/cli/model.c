@@ -54,11 +54,8 @@ static trd_status preview(const char *folder, void *context, trd_error *error)
 trd_status trd_model_open(const char *model, trd_hub_parts parts, trd_model_opener *opener,
                           void *context, trd_error *error)
 {
-    if (trd_has_extension(model, ".gguf"))
-        return TRD_FAIL(error, TRD_UNSUPPORTED,
-                        "%s: Treadle cannot read GGUF files; give the model's Hugging Face name, "
-                        "or a folder with its safetensors files",
-                        model);
+    if (trd_has_extension(model, ".gguf")) // even if it is missing, it is no name for the hub
+        return opener(model, context, error);
     search s = {model, opener, context, trd_progress_start()};
     trd_hub_listener listener = {show_note, show_progress, preview, &s};
     char folder[PATH_MAX];

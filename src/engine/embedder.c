@@ -2,6 +2,8 @@
 #include "engine/embedder.h"
 
 #include "common/sized.h"
+#include "formats/gguf/file.h"
+#include "formats/gguf/settings.h"
 #include "text/pipeline.h"
 #include "treadle/experimental_model.h"
 
@@ -70,8 +72,6 @@ static trd_status find_specials(trd_embedder *embedder, trd_error *error)
 // The weights come last, so that a model can be refused before they are downloaded.
 static trd_status read_folder(trd_embedder *embedder, const char *folder, trd_error *error)
 {
-    if (!folder || !folder[0])
-        return TRD_FAIL(error, TRD_INVALID, "the descriptor has no path: set the model's folder");
     TRD_TRY(trd_config_load(folder, &embedder->config, error));
     TRD_TRY(trd_sentence_settings_load(folder, &embedder->config, &embedder->settings, error));
     TRD_TRY(trd_tokenizer_open(folder, &embedder->tokenizer, error));
@@ -79,6 +79,24 @@ static trd_status read_folder(trd_embedder *embedder, const char *folder, trd_er
         TRD_TRY(trd_tokenizer_ignore_case(embedder->tokenizer, error));
     TRD_TRY(find_specials(embedder, error));
     return trd_checkpoint_open_safetensors(folder, &embedder->checkpoint, error);
+}
+
+static trd_status read_gguf(trd_embedder *embedder, const char *path, trd_error *error)
+{
+    TRD_TRY(trd_checkpoint_open_gguf(path, &embedder->checkpoint, error));
+    TRD_TRY(trd_gguf_settings_load(path, embedder->checkpoint, &embedder->config,
+                                   &embedder->settings, error));
+    TRD_TRY(trd_tokenizer_open(path, &embedder->tokenizer, error));
+    return find_specials(embedder, error);
+}
+
+static trd_status read_model(trd_embedder *embedder, const char *path, trd_error *error)
+{
+    if (!path || !path[0])
+        return TRD_FAIL(error, TRD_INVALID,
+                        "the descriptor has no path: set the model's folder or GGUF file");
+    return trd_is_gguf(path) ? read_gguf(embedder, path, error)
+                             : read_folder(embedder, path, error);
 }
 
 static trd_status invent(trd_embedder *embedder, const char *text, uint64_t seed, trd_error *error)
@@ -150,7 +168,7 @@ trd_status trd_embedder_open(trd_device *device, const trd_embedder_desc *desc,
 {
     trd_embedder_desc ours;
     TRD_TRY(begin_opening(device, desc, &ours, embedder, error));
-    return finish_opening(read_folder(*embedder, ours.path, error), device, &ours, embedder, error);
+    return finish_opening(read_model(*embedder, ours.path, error), device, &ours, embedder, error);
 }
 
 trd_status trd_embedder_open_random(trd_device *device, const trd_embedder_desc *desc,

@@ -1,3 +1,5 @@
 target_sources(treadle-model-objects PRIVATE
   config.c fields.c files.c json.c random_checkpoint.c safetensors.c sentence.c
-  shards.c)
+  shards.c
+  gguf/checkpoint.c gguf/file.c gguf/keys.c gguf/names.c gguf/parts.c gguf/settings.c
+  gguf/tensors.c gguf/types.c)

@@ -39,6 +39,10 @@ struct trd_checkpoint {
 trd_status trd_checkpoint_open_safetensors(const char *folder, trd_checkpoint **checkpoint,
                                            trd_error *error);
 
+// A GGUF file, or the first part of a split one.
+trd_status trd_checkpoint_open_gguf(const char *path, trd_checkpoint **checkpoint,
+                                    trd_error *error);
+
 // Seeded random tensors, under any name, for a model of these sizes.
 trd_status trd_checkpoint_open_random(const trd_config *config, uint64_t seed,
                                       trd_checkpoint **checkpoint, trd_error *error);

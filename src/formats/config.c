@@ -5,14 +5,6 @@
 #include "common/numbers.h"
 #include "formats/fields.h"
 
-enum {
-    MOST_LAYERS = 1 << 12,
-    MOST_HEADS = 1 << 12,
-    MOST_WIDTH = 1 << 19,
-    MOST_ROWS = 1 << 24,   // of the token and position tables
-    MOST_HEAD_WIDTH = 256, // the attention operator's limit
-};
-
 static trd_activation read_activation(trd_fields *fields, const char *fallback)
 {
     static const struct {
@@ -72,9 +64,10 @@ static void refuse_windows(trd_fields *fields)
 static void read_qwen3(trd_fields *fields, trd_config *config)
 {
     config->family = TRD_FAMILY_DECODER;
-    config->positions = trd_field_count(fields, "max_position_embeddings", MOST_ROWS, 32768);
-    config->kv_heads = trd_field_count(fields, "num_key_value_heads", MOST_HEADS, config->heads);
-    config->head_width = trd_field_count(fields, "head_dim", MOST_WIDTH, 128);
+    config->positions = trd_field_count(fields, "max_position_embeddings", TRD_MOST_ROWS, 32768);
+    config->kv_heads =
+        trd_field_count(fields, "num_key_value_heads", TRD_MOST_HEADS, config->heads);
+    config->head_width = trd_field_count(fields, "head_dim", TRD_MOST_WIDTH, 128);
     config->rope_base = read_rope_base(fields);
     config->epsilon = (float)trd_field_positive(fields, "rms_norm_eps", 1e-6);
     config->activation = read_activation(fields, "silu");
@@ -95,8 +88,8 @@ static void read_qwen3(trd_fields *fields, trd_config *config)
 static void read_bert(trd_fields *fields, trd_config *config)
 {
     config->family = TRD_FAMILY_ENCODER;
-    config->positions = trd_field_count(fields, "max_position_embeddings", MOST_ROWS, 512);
-    config->token_types = trd_field_count(fields, "type_vocab_size", MOST_WIDTH, 2);
+    config->positions = trd_field_count(fields, "max_position_embeddings", TRD_MOST_ROWS, 512);
+    config->token_types = trd_field_count(fields, "type_vocab_size", TRD_MOST_WIDTH, 2);
     config->kv_heads = config->heads;
     config->head_width = config->hidden / config->heads;
     config->epsilon = (float)trd_field_positive(fields, "layer_norm_eps", 1e-12);
@@ -154,20 +147,22 @@ static void read_config(trd_fields *fields, trd_config *config)
     if (!found)
         return;
     config->architecture = found->name;
-    config->vocabulary = trd_field_count(fields, "vocab_size", MOST_ROWS, TRD_FIELD_REQUIRED);
-    config->layers = trd_field_count(fields, "num_hidden_layers", MOST_LAYERS, TRD_FIELD_REQUIRED);
-    config->hidden = trd_field_count(fields, "hidden_size", MOST_WIDTH, TRD_FIELD_REQUIRED);
+    config->vocabulary = trd_field_count(fields, "vocab_size", TRD_MOST_ROWS, TRD_FIELD_REQUIRED);
+    config->layers =
+        trd_field_count(fields, "num_hidden_layers", TRD_MOST_LAYERS, TRD_FIELD_REQUIRED);
+    config->hidden = trd_field_count(fields, "hidden_size", TRD_MOST_WIDTH, TRD_FIELD_REQUIRED);
     config->feed_forward =
-        trd_field_count(fields, "intermediate_size", MOST_WIDTH, TRD_FIELD_REQUIRED);
-    config->heads = trd_field_count(fields, "num_attention_heads", MOST_HEADS, TRD_FIELD_REQUIRED);
+        trd_field_count(fields, "intermediate_size", TRD_MOST_WIDTH, TRD_FIELD_REQUIRED);
+    config->heads =
+        trd_field_count(fields, "num_attention_heads", TRD_MOST_HEADS, TRD_FIELD_REQUIRED);
     found->read(fields, config);
     config->declared_type = read_declared_type(fields);
     config->predicts_next_token = config->causal && is_causal_language_model(fields);
 
-    if (config->head_width > MOST_HEAD_WIDTH)
+    if (config->head_width > TRD_MOST_HEAD_WIDTH)
         trd_fields_fail(fields, TRD_UNSUPPORTED,
                         "its attention heads are %lld wide; choose a model with at most %d",
-                        (long long)config->head_width, MOST_HEAD_WIDTH);
+                        (long long)config->head_width, TRD_MOST_HEAD_WIDTH);
     if (trd_field(fields, "quantization_config"))
         trd_fields_fail(fields, TRD_UNSUPPORTED,
                         "it has a \"quantization_config\"; choose the unquantized model");

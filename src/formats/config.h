@@ -9,6 +9,14 @@ typedef enum trd_family {
     TRD_FAMILY_ENCODER, // norms after each block, learned positions
 } trd_family;
 
+enum {
+    TRD_MOST_LAYERS = 1 << 12,
+    TRD_MOST_HEADS = 1 << 12,
+    TRD_MOST_WIDTH = 1 << 19,
+    TRD_MOST_ROWS = 1 << 24,   // of the token and position tables
+    TRD_MOST_HEAD_WIDTH = 256, // the attention operator's limit
+};
+
 // Every size is at least 1, and the product of any three fits 63 bits.
 typedef struct trd_config {
     const char *architecture; // "qwen3", "bert"

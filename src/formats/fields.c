@@ -56,7 +56,7 @@ void trd_fields_fail(trd_fields *fields, trd_status status, const char *format, 
 json_t *trd_field(trd_fields *fields, const char *key)
 {
     json_t *object = fields->object;
-    const char *dot = strchr(key, '.');
+    const char *dot = fields->flat ? NULL : strchr(key, '.');
     if (dot) {
         char outer[64];
         snprintf(outer, sizeof outer, "%.*s", (int)(dot - key), key);
@@ -80,18 +80,30 @@ static void fail_value(trd_fields *fields, const char *key, const char *wanted)
     free(value);
 }
 
-int64_t trd_field_count(trd_fields *fields, const char *key, int64_t most, int64_t fallback)
+static int64_t read_whole(trd_fields *fields, const char *key, int least, int64_t most,
+                          int64_t fallback)
 {
     json_t *value = trd_field(fields, key);
     if (!value && fallback != TRD_FIELD_REQUIRED)
         return fallback;
     double number = json_number_value(value);
-    if (number >= 1 && number <= (double)most && number == floor(number))
+    if (json_is_number(value) && number >= least && number <= (double)most &&
+        number == floor(number))
         return (int64_t)number;
     char wanted[64];
-    snprintf(wanted, sizeof wanted, "a whole number from 1 to %lld", (long long)most);
+    snprintf(wanted, sizeof wanted, "a whole number from %d to %lld", least, (long long)most);
     fail_value(fields, key, wanted);
-    return 1;
+    return least;
+}
+
+int64_t trd_field_count(trd_fields *fields, const char *key, int64_t most, int64_t fallback)
+{
+    return read_whole(fields, key, 1, most, fallback);
+}
+
+int64_t trd_field_whole(trd_fields *fields, const char *key, int64_t most, int64_t fallback)
+{
+    return read_whole(fields, key, 0, most, fallback);
 }
 
 double trd_field_positive(trd_fields *fields, const char *key, double fallback)

@@ -13,6 +13,7 @@
 
 typedef struct trd_fields {
     json_t *object; // NULL reads as an empty one
+    bool flat;      // a dot is part of a key
     trd_path file;
     trd_status status;
     trd_error *error;
@@ -33,7 +34,7 @@ trd_status trd_fields_close(trd_fields *fields);
 void trd_fields_fail(trd_fields *fields, trd_status status, const char *format, ...)
     TRD_PRINTF(3, 4);
 
-// The field, or NULL. A key of the form "outer.inner" reaches into an object.
+// The field, or NULL. A key of the form "outer.inner" reaches into an object, unless `flat`.
 json_t *trd_field(trd_fields *fields, const char *key);
 
 // As a fallback: the field must be there.
@@ -41,6 +42,8 @@ json_t *trd_field(trd_fields *fields, const char *key);
 
 // A whole number from 1 to `most`.
 int64_t trd_field_count(trd_fields *fields, const char *key, int64_t most, int64_t fallback);
+// A whole number from 0 to `most`.
+int64_t trd_field_whole(trd_fields *fields, const char *key, int64_t most, int64_t fallback);
 // A number above 0.
 double trd_field_positive(trd_fields *fields, const char *key, double fallback);
 bool trd_field_flag(trd_fields *fields, const char *key, bool fallback);

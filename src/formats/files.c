@@ -64,6 +64,15 @@ void trd_mapping_close(trd_mapping *mapping)
     *mapping = (trd_mapping){0};
 }
 
+trd_status trd_refuse_lfs_pointer(const trd_mapping *mapping, trd_error *error)
+{
+    static const char pointer[] = "version https://git-lfs";
+    if (mapping->size >= sizeof pointer && memcmp(mapping->bytes, pointer, sizeof pointer - 1) == 0)
+        return TRD_FAIL(error, TRD_BAD_FILE,
+                        "a Git LFS pointer stands in for the weights; run `git lfs pull` there");
+    return TRD_OK;
+}
+
 void trd_mapping_release(const void *bytes, size_t size)
 {
     size_t lead = (uintptr_t)bytes % (size_t)sysconf(_SC_PAGESIZE);

@@ -42,6 +42,9 @@ typedef struct trd_mapping {
 trd_status trd_mapping_open(const char *path, trd_mapping *mapping, trd_error *error);
 void trd_mapping_close(trd_mapping *mapping);
 
+// A clone made without Git LFS has a few lines of text in place of each large file.
+trd_status trd_refuse_lfs_pointer(const trd_mapping *mapping, trd_error *error);
+
 // Gives back the memory behind a part of a mapping. It stays readable, from the file.
 void trd_mapping_release(const void *bytes, size_t size);
 

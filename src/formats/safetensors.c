@@ -131,14 +131,11 @@ static trd_status check_entries(const trd_safetensors *file, entry *entries, trd
 
 static trd_status parse_header(trd_safetensors *file, trd_error *error)
 {
-    static const char pointer[] = "version https://git-lfs";
     const unsigned char *bytes = file->mapping.bytes;
     size_t size = file->mapping.size;
     if (size < LENGTH_SIZE)
         return TRD_FAIL(error, TRD_BAD_FILE, "%zu bytes cannot hold a header" TRD_DAMAGED, size);
-    if (size >= sizeof pointer && memcmp(bytes, pointer, sizeof pointer - 1) == 0)
-        return TRD_FAIL(error, TRD_BAD_FILE,
-                        "a Git LFS pointer stands in for the weights; run `git lfs pull` there");
+    TRD_TRY(trd_refuse_lfs_pointer(&file->mapping, error));
     uint64_t length = 0;
     for (int i = LENGTH_SIZE - 1; i >= 0; i--)
         length = length << 8 | bytes[i];

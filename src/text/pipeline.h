@@ -1,5 +1,5 @@
 // What a tokenizer is made of, in the order in which text passes through it. The stages know no
-// file format: a reader (json/ is the one for tokenizer.json) fills in a zeroed trd_tokenizer.
+// file format: a reader (json/ for tokenizer.json, or gguf/) fills in a zeroed trd_tokenizer.
 #ifndef TRD_TEXT_PIPELINE_H
 #define TRD_TEXT_PIPELINE_H
 

@@ -5,6 +5,9 @@
 
 #include "text/regex.h"
 
+#define TRD_GPT2_PATTERN                                                                           \
+    "'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+"
+
 typedef enum trd_split_kind {
     TRD_SPLIT_BERT,         // at white space, which is dropped, and around each punctuation mark
     TRD_SPLIT_EACH_DIGIT,   // around each digit

@@ -5,7 +5,8 @@
 
 #include "common/sized.h"
 #include "common/utf8_check.h"
-#include "formats/files.h"
+#include "formats/gguf/file.h"
+#include "text/gguf/reader.h"
 #include "text/json/reader.h"
 #include "text/pipeline.h"
 
@@ -23,6 +24,8 @@ typedef trd_status encode_function(encoding *job, trd_span text, trd_error *erro
 
 static trd_status read_file_or_folder(const char *path, trd_tokenizer *tokenizer, trd_error *error)
 {
+    if (trd_is_gguf(path))
+        return trd_read_tokenizer_gguf(path, tokenizer, error);
     struct stat about;
     if (stat(path, &about) != 0 || !S_ISDIR(about.st_mode))
         return trd_read_tokenizer_json(path, tokenizer, error);

@@ -222,8 +222,8 @@ def test_the_remedy_for_a_damaged_cache_works(fetch, refusal, hub):
     assert fetch().stdout == whole
 
 
-def test_gguf_is_refused(refusal):
-    assert "cannot read GGUF" in refusal("model.gguf")
+def test_a_missing_gguf_file_is_not_looked_for_on_the_hub(refusal):
+    assert "model.gguf: No such file" in refusal("model.gguf")
 
 
 @pytest.mark.parametrize("part", ["commit", "etag", "module", "shard"])

@@ -4,7 +4,7 @@ target_include_directories(runner-support PRIVATE ${PROJECT_SOURCE_DIR}/src
 target_link_libraries(runner-support PUBLIC treadle-model PkgConfig::cmocka PkgConfig::jansson m)
 
 # These reach past the public headers.
-foreach(name batch safetensors settings)
+foreach(name batch gguf safetensors settings)
   treadle_add_test(${name} treadle-model-objects runner-support)
 endforeach()
 

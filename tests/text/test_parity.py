@@ -6,7 +6,7 @@ import random
 
 import pytest
 from huggingface_hub import hf_hub_download
-from texts import CORPUS, EDGES, EVERY_CHARACTER, random_texts
+from texts import CORPUS, EDGES, EVERY_CHARACTER, LLAMA_PATTERN, QWEN_PATTERN, random_texts
 from tokenizers import (
     AddedToken,
     Regex,
@@ -28,11 +28,6 @@ PUBLISHED = [
     "HuggingFaceTB/SmolLM2-135M-Instruct",
 ]
 
-QWEN_PATTERN = (
-    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
-    r"|\s*[\r\n]+|\s+(?!\S)|\s+"
-)
-LLAMA_PATTERN = QWEN_PATTERN.replace(r"|\p{N}|", r"|\p{N}{1,3}|")
 BYTES = sorted(ByteLevel.alphabet())
 
 

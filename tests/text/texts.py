@@ -23,6 +23,12 @@ CORPUS = [*LINES, *(unicodedata.normalize("NFD", s) for s in LINES), "\n".join(L
 
 EVERY_CHARACTER = [range(0xD800), range(0xE000, 0x110000)]
 
+QWEN_PATTERN = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
+    r"|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+LLAMA_PATTERN = QWEN_PATTERN.replace(r"|\p{N}|", r"|\p{N}{1,3}|")
+
 
 @functools.cache
 def character_pools():

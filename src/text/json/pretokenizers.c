@@ -1,9 +1,6 @@
 // Reads "pre_tokenizer".
 #include "text/json/parts.h"
 
-static const char gpt2_pattern[] =
-    "'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+";
-
 static trd_status add_split(trd_tokenizer *tokenizer, trd_split split, trd_error *error)
 {
     // The package would go on to split the printable spelling of the bytes, which we never make.
@@ -43,7 +40,7 @@ static trd_status read_byte_level(json_t *part, trd_tokenizer *tokenizer, trd_er
         TRD_TRY(add_split(tokenizer, (trd_split){.kind = TRD_SPLIT_PREFIX_SPACE}, error));
     if (use_regex)
         TRD_TRY(add_regex_split(tokenizer, (trd_split){.kind = TRD_SPLIT_REGEX},
-                                trd_span_of_string(gpt2_pattern), false, error));
+                                trd_span_of_string(TRD_GPT2_PATTERN), false, error));
     tokenizer->byte_level = true;
     return TRD_OK;
 }
