@@ -5,6 +5,6 @@ target_link_libraries(treadle-model-objects PUBLIC PkgConfig::pcre2 PkgConfig::u
 target_sources(treadle-model-objects PRIVATE
   added.c bpe.c frame.c lowercase.c normal_forms.c normalizer.c pretokenizer.c regex.c
   regex_syntax.c tables.c tokenizer.c vocabulary.c wordpiece.c
-  gguf/bpe.c gguf/reader.c gguf/wordpiece.c
+  gguf/bpe.c gguf/reader.c gguf/sentencepiece.c gguf/wordpiece.c
   json/bulk.c json/models.c json/normalizers.c json/parts.c json/post_processors.c
   json/pretokenizers.c json/reader.c)

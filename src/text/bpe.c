@@ -2,6 +2,8 @@
 // so n bytes take time n log n.
 #include "text/bpe.h"
 
+#include <stdio.h>
+
 #include "common/fail.h"
 
 enum { NO_SYMBOL = -1, NO_RANK = 0 };
@@ -55,14 +57,29 @@ static trd_status resize_merges(trd_bpe *model, int bits, trd_error *error)
     return TRD_OK;
 }
 
+static trd_status insert_merge(trd_bpe *model, merge added, trd_error *error)
+{
+    if (model->merge_count >= (size_t)1 << (model->merge_bits - 1))
+        TRD_TRY(resize_merges(model, model->merge_bits + 1, error));
+    *merge_of(model, added.left, added.right) = added;
+    model->merge_count++;
+    return TRD_OK;
+}
+
+static int32_t find_byte(const trd_bpe *model, unsigned char byte)
+{
+    char spelling[8];
+    const char *end = model->by_character
+                          ? spelling + snprintf(spelling, sizeof spelling, "<0x%02X>", byte)
+                          : trd_utf8_put(spelling, character_of_byte(byte));
+    return trd_vocabulary_find(model->vocabulary, (trd_span){spelling, end});
+}
+
 trd_status trd_bpe_init(trd_bpe *model, const trd_vocabulary *vocabulary, trd_error *error)
 {
     model->vocabulary = vocabulary;
-    for (int byte = 0; byte < 256; byte++) {
-        char spelling[4];
-        trd_span token = {spelling, trd_utf8_put(spelling, character_of_byte((unsigned char)byte))};
-        model->byte_ids[byte] = trd_vocabulary_find(vocabulary, token);
-    }
+    for (int byte = 0; byte < 256; byte++)
+        model->byte_ids[byte] = find_byte(model, (unsigned char)byte);
     int bits = 1; // most vocabularies have about one merge a token
     while ((size_t)1 << bits < 2 * vocabulary->entries.count)
         bits++;
@@ -71,8 +88,6 @@ trd_status trd_bpe_init(trd_bpe *model, const trd_vocabulary *vocabulary, trd_er
 
 trd_status trd_bpe_add_merge(trd_bpe *model, trd_span left, trd_span right, trd_error *error)
 {
-    if (model->merge_count >= (size_t)1 << (model->merge_bits - 1))
-        TRD_TRY(resize_merges(model, model->merge_bits + 1, error));
     model->joined.count = 0;
     if (!trd_bytes_append(&model->joined, left) || !trd_bytes_append(&model->joined, right))
         return TRD_NO_MEMORY(error);
@@ -84,7 +99,19 @@ trd_status trd_bpe_add_merge(trd_bpe *model, trd_span left, trd_span right, trd_
             return TRD_FAIL(error, TRD_BAD_FILE, "merge %u needs \"%.*s\", which is not a token",
                             model->merge_count, (int)trd_span_length(tokens[i]), tokens[i].start);
     }
-    *merge_of(model, ids[0], ids[1]) = (merge){ids[0], ids[1], ids[2], ++model->merge_count};
+    return insert_merge(model, (merge){ids[0], ids[1], ids[2], model->merge_count + 1}, error);
+}
+
+trd_status trd_bpe_add_merges_into(trd_bpe *model, trd_span token, uint32_t rank, trd_error *error)
+{
+    int32_t result = trd_vocabulary_find(model->vocabulary, token);
+    for (size_t length = 1; length < trd_span_length(token); length++) {
+        const char *cut = token.start + length;
+        int32_t left = trd_vocabulary_find(model->vocabulary, (trd_span){token.start, cut});
+        int32_t right = trd_vocabulary_find(model->vocabulary, (trd_span){cut, token.end});
+        if (left != TRD_NO_TOKEN && right != TRD_NO_TOKEN)
+            TRD_TRY(insert_merge(model, (merge){left, right, result, rank}, error));
+    }
     return TRD_OK;
 }
 
@@ -156,13 +183,28 @@ static void merge_symbols(const trd_bpe *model, trd_bpe_scratch *scratch, int32_
     }
 }
 
-// Makes a symbol of each byte, and returns how many there are.
-static int32_t link_bytes(const trd_bpe *model, trd_span word, symbol *symbols)
+// Steps past the first character or byte of `rest`, and returns its id.
+static int32_t take_symbol(const trd_bpe *model, trd_span *rest)
+{
+    if (model->by_character && !trd_utf8_continues(*rest->start)) {
+        trd_span character = {rest->start, rest->start};
+        trd_utf8_next(&character.end);
+        int32_t id = trd_vocabulary_find(model->vocabulary, character);
+        if (id != TRD_NO_TOKEN) {
+            rest->start = character.end;
+            return id;
+        }
+    }
+    return model->byte_ids[(unsigned char)*rest->start++];
+}
+
+// Makes the symbols that a word starts as, and returns how many there are.
+static int32_t link_symbols(const trd_bpe *model, trd_span word, symbol *symbols)
 {
     int32_t count = 0;
     bool after_unknown = false;
-    for (const char *at = word.start; at < word.end; at++) {
-        int32_t id = model->byte_ids[(unsigned char)*at];
+    while (word.start < word.end) {
+        int32_t id = take_symbol(model, &word);
         bool unknown = id == TRD_NO_TOKEN;
         if (unknown && !(after_unknown && model->fuse_unknown))
             id = model->unknown;
@@ -200,7 +242,7 @@ bool trd_bpe_encode(const trd_bpe *model, trd_span word, trd_bpe_scratch *scratc
     if (length > INT32_MAX || !TRD_RESERVE(scratch->symbols, length) ||
         !TRD_RESERVE(scratch->queue, 2 * length) || !TRD_RESERVE(*ids, length))
         return false;
-    int32_t count = link_bytes(model, word, scratch->symbols.items);
+    int32_t count = link_symbols(model, word, scratch->symbols.items);
     merge_symbols(model, scratch, count);
     for (int32_t i = count ? 0 : NO_SYMBOL; i != NO_SYMBOL; i = scratch->symbols.items[i].next)
         ids->items[ids->count++] = scratch->symbols.items[i].id;

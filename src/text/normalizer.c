@@ -67,6 +67,21 @@ static char *put_without_accents(char *out, trd_span text)
     return out;
 }
 
+static char *put_after_space(char *out, trd_span text)
+{
+    *out++ = ' ';
+    return trd_span_copy(out, text);
+}
+
+static char *put_marked_spaces(char *out, trd_span text)
+{
+    while (text.start < text.end) {
+        uint32_t code = trd_utf8_next(&text.start);
+        out = trd_utf8_put(out, code == ' ' ? 0x2581 : code);
+    }
+    return out;
+}
+
 static const struct {
     char *(*put)(char *out, trd_span text); // returns the end, or NULL if memory ran out
     bool changes_ascii;
@@ -77,6 +92,8 @@ static const struct {
     [TRD_REWRITE_CLEAN] = {put_clean, true},
     [TRD_REWRITE_PAD_CHINESE] = {put_padded_chinese, false},
     [TRD_REWRITE_DROP_ACCENTS] = {put_without_accents, false},
+    [TRD_REWRITE_PREFIX_SPACE] = {put_after_space, true},
+    [TRD_REWRITE_MARK_SPACES] = {put_marked_spaces, true},
 };
 
 static bool is_ascii(trd_span text)

@@ -12,6 +12,8 @@ typedef enum trd_rewrite {
     TRD_REWRITE_CLEAN,        // drops control characters, and makes all white space plain spaces
     TRD_REWRITE_PAD_CHINESE,  // puts a space on both sides of each ideograph
     TRD_REWRITE_DROP_ACCENTS, // of text that is decomposed already
+    TRD_REWRITE_PREFIX_SPACE, // puts a space first, even before another
+    TRD_REWRITE_MARK_SPACES,  // makes each plain space U+2581, as SentencePiece spells it
 } trd_rewrite;
 
 // A zeroed one leaves text as it is. Release it with free(normalizer.items).

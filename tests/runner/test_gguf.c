@@ -12,6 +12,7 @@
 #define FILE_NAME "model.gguf"
 
 enum { GGML_F32 = 0, GGML_Q4_0 = 2, GGML_BF16 = 30 };
+enum { BPE, WORDPIECE, SENTENCEPIECE, MODELS };
 enum { VERSION_AT = 4, TENSOR_COUNT_AT = 8, KEY_COUNT_AT = 16 };
 
 // A file being written.
@@ -92,23 +93,30 @@ static void put_data(image *file, size_t alignment, size_t size, size_t first)
         put(file, first + i, 1);
 }
 
-static void put_tokenizer(image *file, bool wordpiece)
+static void put_tokenizer(image *file, int model)
 {
-    static const char *const tokens[2][5] = {{"[UNK]", "[SEP]", "a", "b", "ab"},
-                                             {"[UNK]", "[SEP]", "[CLS]", "\u2581a", "b"}};
-    key_text(file, "tokenizer.ggml.model", wordpiece ? "bert" : "gpt2");
+    static const char *const names[MODELS] = {"gpt2", "bert", "llama"};
+    static const char *const tokens[MODELS][5] = {{"[UNK]", "[SEP]", "a", "b", "ab"},
+                                                  {"[UNK]", "[SEP]", "[CLS]", "\u2581a", "b"},
+                                                  {"<unk>", "[SEP]", "a", "b", "ab"}};
+    key_text(file, "tokenizer.ggml.model", names[model]);
     key_text(file, "tokenizer.ggml.pre", "gpt-2");
     key_list(file, "tokenizer.ggml.tokens", TRD_GGUF_STRING, 5);
     for (int i = 0; i < 5; i++)
-        put_string(file, tokens[wordpiece][i]);
+        put_string(file, tokens[model][i]);
     key_list(file, "tokenizer.ggml.token_type", TRD_GGUF_I32, 5);
     for (int i = 0; i < 5; i++)
-        put(file, i < 2 + wordpiece ? 3 : 1, 4);
+        put(file, strchr("[<", tokens[model][i][0]) ? 3 : 1, 4);
     key_list(file, "tokenizer.ggml.merges", TRD_GGUF_STRING, 1);
     put_string(file, "a b");
+    key_list(file, "tokenizer.ggml.scores", TRD_GGUF_F32, 5);
+    for (int i = 0; i < 5; i++)
+        put(file, 0, 4);
+    if (model == SENTENCEPIECE)
+        key_u32(file, "tokenizer.ggml.bos_token_id", 1);
 }
 
-static image sound_file(bool wordpiece)
+static image sound_file(int model)
 {
     image file = begin();
     key_text(&file, "general.architecture", "qwen3");
@@ -120,7 +128,7 @@ static image sound_file(bool wordpiece)
     key_u32(&file, "qwen3.attention.head_count", 2);
     key_number(&file, "qwen3.rope.freq_base", TRD_GGUF_F64, 0x407F400000000000, 8); // 500
     key_number(&file, "qwen3.attention.causal", TRD_GGUF_BOOL, 0, 1);
-    put_tokenizer(&file, wordpiece);
+    put_tokenizer(&file, model);
     put_tensor(&file, "output_norm.weight", GGML_BF16, 4, 1, 128);
     put_tensor(&file, "blk.12.ffn_up.weight", GGML_F32, 3, 2, 0);
     put_tensor(&file, "packed", GGML_Q4_0, 32, 2, 64);
@@ -199,7 +207,7 @@ static void tensors_are_read_by_name_and_shape(void **state)
 {
     trd_error error;
     int sum;
-    image file = sound_file(false);
+    image file = sound_file(BPE);
     for (unsigned char version = 2; version <= 3; version++) {
         file.bytes[VERSION_AT] = version;
         trd_path path = save(*state, FILE_NAME, &file);
@@ -224,7 +232,7 @@ static void settings_come_from_keys_of_any_width(void **state)
     trd_error error;
     trd_config config = {0};
     trd_sentence_settings settings = {0};
-    image file = sound_file(false);
+    image file = sound_file(BPE);
     ASSERT_OK(load_settings(save(*state, FILE_NAME, &file).text, &config, &settings, &error));
     const int64_t found[] = {config.vocabulary,   config.layers,   config.hidden,
                              config.feed_forward, config.kv_heads, config.head_width,
@@ -236,14 +244,15 @@ static void settings_come_from_keys_of_any_width(void **state)
 
 static void a_tokenizer_is_found_under_any_file_name(void **state)
 {
-    static const int32_t ids[2][6] = {{4, 1, 3}, {2, 3, 4, 1, 0, 1}};
-    for (int wordpiece = 0; wordpiece < 2; wordpiece++) {
+    static const int32_t ids[MODELS][7] = {{4, 1, 3}, {2, 3, 4, 1, 0, 1}, {1, 0, 4, 1, 0, 3, 0}};
+    static const size_t counts[MODELS] = {3, 6, 7};
+    for (int model = 0; model < MODELS; model++) {
         trd_error error;
         trd_tokens tokens;
-        image file = sound_file(wordpiece);
+        image file = sound_file(model);
         ASSERT_OK(tokenize(save(*state, "blob", &file).text, &tokens, &error));
-        assert_int_equal(tokens.count, wordpiece ? 6 : 3);
-        assert_memory_equal(tokens.ids, ids[wordpiece], tokens.count * sizeof *tokens.ids);
+        assert_int_equal(tokens.count, counts[model]);
+        assert_memory_equal(tokens.ids, ids[model], tokens.count * sizeof *tokens.ids);
         trd_tokens_free(&tokens);
     }
 }
@@ -307,7 +316,7 @@ static void damage_names_the_field(void **state)
     };
     for (size_t i = 0; i < TRD_COUNT(cases); i++) {
         trd_error error;
-        image file = sound_file(false);
+        image file = sound_file(BPE);
         size_t size = file.size;
         file.size = end_of(&file, cases[i].after) + (size_t)cases[i].skip;
         put(&file, cases[i].number, (size_t)cases[i].size);
@@ -375,7 +384,7 @@ static void parts_must_agree(void **state)
 static void a_file_cut_at_any_length_is_refused(void **state)
 {
     trd_error error;
-    image file = sound_file(false);
+    image file = sound_file(BPE);
     ASSERT_OK(use(*state, &file, &error));
     while (file.size-- > 0)
         ASSERT_FAILS(use(*state, &file, &error), TRD_BAD_FILE, "the file is damaged");
@@ -383,11 +392,11 @@ static void a_file_cut_at_any_length_is_refused(void **state)
 
 static void changed_bytes_give_a_model_or_an_error(void **state)
 {
-    enum { TRIALS = 4000 };
+    enum { TRIALS = 6000 };
     trd_random random = {1};
     int refused = 0;
     for (int trial = 0; trial < TRIALS; trial++) {
-        image file = sound_file(trial % 2);
+        image file = sound_file(trial % MODELS);
         for (int64_t flips = trd_random_between(&random, 1, 3); flips > 0; flips--) {
             int64_t at = trd_random_between(&random, 0, (int64_t)file.header_size - 1);
             file.bytes[at] ^= (unsigned char)(trial % 4 < 2 ? 1 << trd_random_between(&random, 0, 7)

@@ -1,10 +1,13 @@
 """A GGUF file gives the same ids as the tokenizer that it was made of."""
 
+import io
 import json
+import re
 
 import pytest
 from gguf_files import tokenizer_keys, write
 from huggingface_hub import hf_hub_download
+from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 from texts import CORPUS, LLAMA_PATTERN, QWEN_PATTERN, random_texts
 from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, processors, trainers
 from tokenizers.pre_tokenizers import BertPreTokenizer, ByteLevel, Digits, Sequence, Split
@@ -14,13 +17,21 @@ TEXTS = [*CORPUS, *random_texts(500, 1, EXTRA)]
 
 
 @pytest.fixture
-def compare(treadle, tmp_path):
-    def run(tokenizer, keys, texts=TEXTS):
+def tokenize(treadle, tmp_path):
+    def run(keys, texts):
         path = write(tmp_path / "model.gguf", keys)
         (tmp_path / "texts.jsonl").write_text("".join(json.dumps(text) + "\n" for text in texts))
         lines = treadle("tokenize", "-m", path, "-i", tmp_path / "texts.jsonl").stdout.splitlines()
-        for text, line in zip(texts, lines, strict=True):
-            assert json.loads(line) == tokenizer.encode(text).ids, ascii(text[:300])
+        return list(map(json.loads, lines))
+
+    return run
+
+
+@pytest.fixture
+def compare(tokenize):
+    def run(tokenizer, keys, texts=TEXTS):
+        for text, ids in zip(texts, tokenize(keys, texts), strict=True):
+            assert ids == tokenizer.encode(text).ids, ascii(text[:300])
 
     return run
 
@@ -107,10 +118,57 @@ def test_wordpiece_of_an_older_converter(compare):
     compare(tokenizer, tokenizer_keys(tokenizer, **more))
 
 
+def sentencepiece_keys(tokens, scores, kinds, **more):
+    keys = {"model": "llama", "tokens": tokens, "scores": scores, "token_type": kinds, **more}
+    return {f"tokenizer.ggml.{key}": value for key, value in keys.items()}
+
+
+@pytest.mark.parametrize(("prefix", "falls_back"), [(None, True), (False, True), (True, False)])
+def test_sentencepiece(tokenize, prefix, falls_back):
+    written = io.BytesIO()
+    SentencePieceTrainer.train(
+        sentence_iterator=iter(CORPUS),
+        model_writer=written,
+        model_type="bpe",
+        vocab_size=1500,
+        byte_fallback=falls_back,
+        add_dummy_prefix=prefix is not False,
+        normalization_rule_name="identity",
+        remove_extra_whitespaces=False,
+        allow_whitespace_only_pieces=True,
+    )
+    model = SentencePieceProcessor(model_proto=written.getvalue())
+    ids = list(range(len(model)))
+    kinds = [2, 3, 3, *(6 if model.is_byte(i) else 1 for i in ids[3:])]  # <unk>, <s> and </s> lead
+    keys = sentencepiece_keys(
+        model.id_to_piece(ids), model.get_score(ids), kinds, bos_token_id=1, add_space_prefix=prefix
+    )
+    # The package never reads a special token from a text.
+    texts = [re.sub("<(/?s|unk)>", "", text) for text in [*TEXTS, " " * 200_000]]
+    assert tokenize(keys, texts) == model.encode(texts, add_bos=True)
+
+
+def test_sentencepiece_ties_go_left_and_a_space_follows_a_special_token(tokenize):
+    tokens = ["<unk>", "<s>", "\u2581", "a", "b", "ab", "ba"]
+    keys = sentencepiece_keys(tokens, [0.0] * 7, [2, 3, 1, 1, 1, 1, 1], add_bos_token=False)
+    assert tokenize(keys, ["aba<s>bab"]) == [[2, 5, 3, 1, 2, 6, 4]]
+
+
+@pytest.mark.parametrize(
+    ("token", "score", "words"),
+    [("a", float("nan"), "the score of token 1 is NaN"), ("a" * 257, 0.0, "token 1 has 257 bytes")],
+    ids=["score", "length"],
+)
+def test_sentencepiece_refuses_a_token(treadle, tmp_path, token, score, words):
+    path = write(tmp_path / "m.gguf", sentencepiece_keys(["<unk>", token], [0.0, score], [2, 1]))
+    assert words in treadle("tokenize", "-m", path, "text", check=False).stderr
+
+
 def test_refusals_name_the_key(treadle, tmp_path):
     tokenizer = bpe("qwen2")
     for changes, words in [
-        ({"model": "llama"}, 'model" is "llama" (SentencePiece)'),
+        ({"model": "t5"}, 'model" is "t5"'),
+        ({"model": "llama", "scores": [0.0]}, 'scores" has 1 items'),
         ({"model": None}, 'model" is "none"'),
         ({"pre": "falcon"}, 'pre" is "falcon"'),
         ({"merges": None}, 'merges" must be a list of type string, but is missing'),

@@ -44,8 +44,8 @@ static const recipe *find_recipe(trd_fields *fields)
     return NULL;
 }
 
-static trd_status add_token(trd_tokenizer *tokenizer, trd_gguf_token token, void *context,
-                            trd_error *error)
+trd_status trd_gguf_add_bpe_token(trd_tokenizer *tokenizer, trd_gguf_token token, void *context,
+                                  trd_error *error)
 {
     (void)context;
     trd_added_token added = {.id = token.id, .special = trd_token_is_special(token)};
@@ -106,10 +106,10 @@ static int32_t find_end(trd_gguf_tokens *tokens)
     return trd_gguf_tokens_id(tokens, TRD_TOKENIZER_KEY("eos_token_id"), NULL);
 }
 
-static void read_frame(trd_gguf_tokens *tokens, const recipe *how)
+void trd_gguf_read_bpe_frame(trd_gguf_tokens *tokens, bool adds_start)
 {
     trd_frame *frame = &tokens->tokenizer->frame;
-    if (trd_field_flag(&tokens->fields, TRD_TOKENIZER_KEY("add_bos_token"), how->adds_start))
+    if (trd_field_flag(&tokens->fields, TRD_TOKENIZER_KEY("add_bos_token"), adds_start))
         trd_gguf_tokens_frame(tokens, &frame->before,
                               trd_gguf_tokens_id(tokens, TRD_TOKENIZER_KEY("bos_token_id"), NULL));
     if (trd_field_flag(&tokens->fields, TRD_TOKENIZER_KEY("add_eos_token"), false))
@@ -126,7 +126,7 @@ void trd_gguf_read_bpe(trd_gguf_tokens *tokens)
         trd_gguf_tokens_rewrite(tokens, TRD_REWRITE_NFC);
     trd_gguf_list merges =
         trd_gguf_field_list(tokens->file, fields, TRD_TOKENIZER_KEY("merges"), TRD_GGUF_STRING);
-    if (trd_gguf_tokens_visit(tokens, add_token, NULL) &&
+    if (trd_gguf_tokens_visit(tokens, trd_gguf_add_bpe_token, NULL) &&
         trd_gguf_tokens_note(tokens, build(tokens->tokenizer, how, merges, fields->error)))
-        read_frame(tokens, how);
+        trd_gguf_read_bpe_frame(tokens, how->adds_start);
 }

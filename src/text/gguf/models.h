@@ -52,7 +52,12 @@ void trd_gguf_tokens_rewrite(trd_gguf_tokens *tokens, trd_rewrite rewrite);
 // Appends an id to one side of the frame.
 void trd_gguf_tokens_frame(trd_gguf_tokens *tokens, trd_ids *side, int32_t id);
 
+// For both kinds of BPE. `adds_start` stands in for an absent "add_bos_token".
+trd_token_visitor trd_gguf_add_bpe_token;
+void trd_gguf_read_bpe_frame(trd_gguf_tokens *tokens, bool adds_start);
+
 void trd_gguf_read_bpe(trd_gguf_tokens *tokens);
+void trd_gguf_read_sentencepiece(trd_gguf_tokens *tokens);
 void trd_gguf_read_wordpiece(trd_gguf_tokens *tokens);
 
 #endif

@@ -81,7 +81,9 @@ static void read_model(trd_gguf_tokens *tokens)
     static const struct {
         const char *name;
         void (*read)(trd_gguf_tokens *tokens);
-    } known[] = {{"gpt2", trd_gguf_read_bpe}, {"bert", trd_gguf_read_wordpiece}};
+    } known[] = {{"gpt2", trd_gguf_read_bpe},
+                 {"llama", trd_gguf_read_sentencepiece},
+                 {"bert", trd_gguf_read_wordpiece}};
     const char *name = trd_field_text(&tokens->fields, key, "none");
     for (size_t i = 0; i < TRD_COUNT(known); i++) {
         if (strcmp(name, known[i].name) == 0) {
@@ -90,11 +92,10 @@ static void read_model(trd_gguf_tokens *tokens)
             return;
         }
     }
-    bool sentencepiece = strcmp(name, "llama") == 0 || strcmp(name, "t5") == 0;
-    trd_fields_fail(&tokens->fields, TRD_UNSUPPORTED,
-                    "\"%s\" is \"%s\"%s, which Treadle lacks; choose a model with gpt2 (byte-level "
-                    "BPE) or bert (WordPiece)",
-                    key, name, sentencepiece ? " (SentencePiece)" : "");
+    trd_fields_fail(
+        &tokens->fields, TRD_UNSUPPORTED,
+        "\"%s\" is \"%s\", which Treadle lacks; choose a model with gpt2, llama or bert", key,
+        name);
 }
 
 trd_status trd_read_tokenizer_gguf(const char *path, trd_tokenizer *tokenizer, trd_error *error)
