@@ -5,7 +5,9 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 TOOLS := .tools/python/bin
 VULKAN := scripts/with-vulkan
-CHECK_VULKAN := $(VULKAN) --or-skip build/treadle check --device vulkan
+# Lavapipe compiles slowly. So `make test` forces every variant on the quick cases, and the further
+# cases and devices get the library's own choice.
+CHECK_VULKAN := $(VULKAN) --or-skip build/treadle check --device vulkan --variant default
 PYTEST := $(VULKAN) $(TOOLS)/python -m pytest -q
 SOURCES = find $(wildcard include src tests examples bench) -name
 

@@ -76,7 +76,8 @@ static double estimate(const trd_variant *variant, const trd_job *job, const trd
         job->divisible ? (double)tiles / caps->units : (double)trd_ceil_div(tiles, caps->units);
     int64_t steps = tile.k ? trd_ceil_div(job->k, tile.k) : 1;
     double work = (double)rows * (double)columns * (double)trd_max(job->k, 1);
-    return waves * work / variant->speed + (double)steps * variant->delay;
+    double time = waves * work / variant->speed + (double)steps * variant->delay;
+    return variant->edge_cost && job->m % tile.m ? time * variant->edge_cost : time;
 }
 
 static trd_status find_forced(const trd_operator *operation, const trd_job *job,

@@ -216,12 +216,21 @@ static void one_row_gets_a_smaller_tile_than_many(void **state)
     }
 }
 
+// Matrix units would do the work of a whole tile, and read the weights more slowly.
+static void one_row_stays_off_the_matrix_units(void **state)
+{
+    (void)state;
+    product p = {1, 12288, 4096, TRD_F16, TRD_F16, TRD_F32, false};
+    assert_string_equal(family_of(choose_product(&h100, p)), "plain");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_problem_gets_a_kernel_that_fits),
         cmocka_unit_test(large_problems_get_the_best_tier),
         cmocka_unit_test(one_row_gets_a_smaller_tile_than_many),
+        cmocka_unit_test(one_row_stays_off_the_matrix_units),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

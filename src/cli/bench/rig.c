@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/clock.h"
 #include "common/fail.h"
 #include "common/numbers.h"
 #include "treadle/experimental.h"
@@ -9,6 +10,10 @@
 // A sample is one submission of about this long, so that starting it does not count.
 static const double sample_seconds = 0.005;
 enum { MAX_RUNS = 256, WARM_UP_SAMPLES = 5 };
+
+// Just after the gigabytes of one case were freed, an H100 has run the next at a fraction of its
+// speed for a while.
+static const double settling_seconds = 1;
 
 enum { PAST_CACHE = 256 << 20, MAX_TURNS = 128 };
 
@@ -99,6 +104,7 @@ typedef struct subject {
     trd_op *op;
     trd_rig_turn *turn;
     size_t turns;
+    double settled; // the time before which no sample counts
 } subject;
 
 static trd_status record_runs(const subject *timed, trd_commands *commands, size_t first,
@@ -128,6 +134,8 @@ static trd_status measure(const subject *timed, trd_commands *commands, double *
     while (runs < MAX_RUNS && seconds[0] / (double)timed->turns * (double)runs < sample_seconds)
         runs += timed->turns;
     TRD_TRY(record_runs(timed, commands, timed->turns, runs));
+    while (trd_now() < timed->settled)
+        TRD_TRY(sample(commands, seconds, error));
     for (size_t i = 0; i < WARM_UP_SAMPLES + TRD_BENCH_SAMPLES; i++)
         TRD_TRY(sample(commands, &seconds[i % TRD_BENCH_SAMPLES], error));
     *median = trd_bench_median(seconds) / (double)runs;
@@ -190,7 +198,8 @@ static trd_status time_variants(const subject *timed, trd_commands *all, trd_ben
 trd_status trd_rig_finish(trd_rig *rig, trd_op *op, trd_rig_turn *turn, size_t turns,
                           trd_bench_result result)
 {
-    subject timed = {rig, op, turn, turns};
+    bool is_gpu = trd_device_get_info(rig->bench->device)->is_gpu;
+    subject timed = {rig, op, turn, turns, is_gpu ? trd_now() + settling_seconds : 0};
     trd_commands *all = NULL;
     trd_status status = rig->status;
     if (status == TRD_OK)

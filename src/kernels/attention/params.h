@@ -28,8 +28,8 @@
     X(1, kv_type)                                                                                  \
     X(2, out_type)                                                                                 \
     X(3, mask_type)                                                                                \
-    X(4, width) X(5, value_width) X(6, layout_kind) X(7, capped) X(8, sparse) X(9, with_lse)       \
-        X(10, ragged)
+    X(4, width)                                                                                    \
+    X(5, value_width) X(6, layout_kind) X(7, capped) X(8, sparse) X(9, with_lse) X(10, ragged)
 TRD_CONSTANTS(trd_attention_constants, TRD_ATTENTION_CONSTANTS);
 
 // The sequences, and how they are divided among groups.
