@@ -160,7 +160,7 @@ static trd_status store(trd_device *device, const trd_weights_desc *desc, trd_we
     weights->matrix.address = weights->buffer->address;
 
     packer packing = {.desc = desc, .weights = weights};
-    if (size)
+    if (desc->outputs > 0 && desc->inputs > 0)
         TRD_TRY(pack(&packing, panels, error));
     float rounded;
     trd_store_number(&rounded, weights->type, packing.largest);

@@ -21,7 +21,7 @@ static void assert_converts(trd_type to, trd_type from, const uint32_t *patterns
         if (isnan(value) ? !isnan(trd_reference_decode(to, got))
                          : got != trd_reference_encode(to, value))
             fail_msg("%s %#x became %s %#x", trd_type_name(from), patterns[i], trd_type_name(to),
-                     got);
+                     (unsigned)got);
     }
     test_free(source);
     test_free(result);

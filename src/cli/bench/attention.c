@@ -113,7 +113,8 @@ static void deal_pages(trd_rig *rig, const paging *p, int32_t *tables, int32_t *
     for (int64_t page = 0; page < p->pages; page++)
         deck[page] = (int32_t)page;
     for (int64_t row = 0; row < (int64_t)p->turns * sequences; row++) {
-        for (int64_t i = 0; i * PAGE_SIZE < (row % sequences ? p->length : p->first_length); i++) {
+        int64_t length = row % sequences ? p->length : p->first_length;
+        for (int64_t i = 0; i * PAGE_SIZE < length && left > 0; i++) {
             int32_t *drawn = &deck[trd_random_between(&rig->random, 0, --left)];
             tables[row * p->most_pages + i] = *drawn;
             *drawn = deck[left];

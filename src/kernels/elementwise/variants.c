@@ -11,7 +11,7 @@ static const trd_variant vulkan_rows[] = {
     {"quads-short", TRD_ON_VULKAN, TRD_QUADS, &trd_elementwise_code,
      .tile = {.m = 8, .n = 128, .threads = 256}, .speed = 3},
     {"strided", TRD_ON_VULKAN, 0, &trd_elementwise_code, .tile = {.m = 4, .n = 256, .threads = 256},
-     .speed = 0.5},
+     .speed = 0.5F},
 };
 
 static const trd_variant_table vulkan = {vulkan_rows, TRD_COUNT(vulkan_rows)};

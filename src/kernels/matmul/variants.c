@@ -33,17 +33,17 @@ static uint32_t split_shared(const trd_tile *tile, const void *constants, const 
      {m, n, k, threads, 0, 0, 0}, speed, delay, .prelude = NULL}
 
 // The driver's loads of a tile that lacks rows are slow.
-#define EDGE_COST(needs) .edge_cost = (needs) & TRD_HAS_COOPMAT2 ? 2 : 0
+#define EDGE_COST(needs) ((needs) & TRD_HAS_COOPMAT2 ? 2 : 0)
 
 // A row for each type of operand. bf16 comes first, to win where x may take either: it needs no
 // scaling.
 #define BOTH_TYPES(name, kernel, needs, expects, rule, shared, speed, delay, ...)                  \
     {name "-bf16", TRD_ON_VULKAN | TRD_HAS_BF16_MATRICES | (needs),                                \
      TRD_W_PADDED | (expects) | rule##_BF16, &trd_matmul_##kernel##_bf16_code, NULL,               \
-     {__VA_ARGS__}, speed, delay, shared, &stage, EDGE_COST(needs)},                               \
+     {__VA_ARGS__}, speed, delay, shared, &stage, .edge_cost = EDGE_COST(needs)},                  \
     {name "-f16", TRD_ON_VULKAN | (needs),                                                         \
      TRD_W_PADDED | (expects) | rule##_F16, &trd_matmul_##kernel##_f16_code, NULL,                 \
-     {__VA_ARGS__}, speed, delay, shared, &stage, EDGE_COST(needs)}
+     {__VA_ARGS__}, speed, delay, shared, &stage, .edge_cost = EDGE_COST(needs)}
 
 #define COOPMAT2(m, n, k, threads, speed, delay)                                                   \
     BOTH_TYPES("coopmat2-" #m "x" #n, coopmat2, TRD_HAS_COOPMAT | TRD_HAS_COOPMAT2,                \

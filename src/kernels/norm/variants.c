@@ -10,7 +10,7 @@ static const trd_variant vulkan_rows[] = {
     {"quads-long", TRD_ON_VULKAN, TRD_QUADS, &trd_norm_code,
      .tile = {.m = 1, .k = 1024, .threads = 256}, .speed = 3, .delay = 1000},
     {"quads-short", TRD_ON_VULKAN, TRD_QUADS, &trd_norm_code,
-     .tile = {.m = 4, .k = 128, .threads = 128}, .speed = 3.5, .delay = 1000},
+     .tile = {.m = 4, .k = 128, .threads = 128}, .speed = 3.5F, .delay = 1000},
     {"strided", TRD_ON_VULKAN, 0, &trd_norm_code, .tile = {.m = 4, .k = 128, .threads = 128},
      .speed = 1, .delay = 2000},
 };
