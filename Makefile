@@ -8,6 +8,9 @@ VULKAN := scripts/with-vulkan
 # Lavapipe compiles slowly. So `make test` forces every variant on the quick cases, and the further
 # cases and devices get the library's own choice.
 CHECK_VULKAN := $(VULKAN) --or-skip build/treadle check --device vulkan --variant default
+# With 512-bit vectors, lavapipe 26.2 rounds ties wrongly, and its compiler crashes on matrices and
+# on attention. These are the other operators that sum across a subgroup.
+TEAM_OPERATORS := softmax norm qk-norm-rope pool matmul
 PYTEST := $(VULKAN) $(TOOLS)/python -m pytest -q
 SOURCES = find $(wildcard include src tests examples bench) -name
 
@@ -31,7 +34,7 @@ test-slow: setup-test all ## real models, the full check, and devices with other
 	$(CHECK_VULKAN)
 	$(CHECK_VULKAN) --quick --without subgroups
 	LP_NATIVE_VECTOR_WIDTH=128 $(CHECK_VULKAN) --quick
-	LP_NATIVE_VECTOR_WIDTH=512 $(CHECK_VULKAN) --quick
+	LP_NATIVE_VECTOR_WIDTH=512 $(CHECK_VULKAN) --quick --without coopmat $(TEAM_OPERATORS)
 	$(PYTEST) -m slow
 
 test-sanitize: setup-test ## the C tests and the program's tests under ASan and UBSan

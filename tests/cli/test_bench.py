@@ -42,7 +42,8 @@ def test_rates_are_the_work_over_the_time(bench):
 @pytest.mark.slow
 def test_decoding_counts_the_bytes_of_its_cache(bench, case, tokens, entry_bytes):
     (row,) = json.loads(bench(f"{case}:3x1x1x4096x16", "--json").stdout)["results"]
-    assert row["bytes_per_second"] * row["seconds"] == pytest.approx(2 * tokens * 16 * entry_bytes)
+    read = row["bytes_per_second"] * row["seconds"]  # each is printed to a few digits
+    assert read == pytest.approx(2 * tokens * 16 * entry_bytes, rel=1e-4)
 
 
 def test_a_line_for_each_case(bench):
