@@ -1,7 +1,6 @@
 // The door of treadle/check.h: finds the suite of each operator that was asked for.
-#include <stdio.h>
-
 #include "check/suite.h"
+#include "common/names.h"
 #include "common/sized.h"
 
 static const trd_suite *const suites[] = {
@@ -37,17 +36,16 @@ static bool selects_a_variant(const trd_device *device, uint32_t kind, const trd
 
 static trd_status check_op_name(const char *wanted, trd_error *error)
 {
-    char names[400] = "";
+    trd_names names = {0};
     const char *name;
     uint32_t kind;
     for (size_t i = 0; (name = trd_op_at(i, &kind)); i++) {
         if (!wanted || strcmp(name, wanted) == 0)
             return TRD_OK;
-        size_t used = strlen(names);
-        snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", name);
+        trd_names_add(&names, name);
     }
     return TRD_FAIL(error, TRD_INVALID, "there is no operator \"%s\": choose from %s", wanted,
-                    names);
+                    names.text);
 }
 
 trd_status trd_check(trd_device *device, const trd_check_desc *desc, trd_check_visitor *visit,

@@ -11,10 +11,11 @@ static void schedule(const trd_group *group)
         trd_sequence s = trd_sequence_at(b, i);
         steps += (uint64_t)trd_tiles_of(b, s.queries) * trd_steps_in(b, s);
     }
+    uint32_t part_steps = trd_part_steps(b, steps);
     trd_share *shares = (trd_share *)trd_pointer(b.schedule), next = {0};
     for (uint32_t i = 0; i < b.sequences; i++) {
         trd_sequence s = trd_sequence_at(b, i);
-        next.parts = trd_parts_for(b, s, trd_part_steps(b, steps));
+        next.parts = trd_parts_for(b, s, part_steps);
         shares[i] = next;
         uint32_t slots = trd_tiles_of(b, s.queries) * next.parts;
         next.first_slot += slots;

@@ -25,8 +25,7 @@ Row input_row(trd_cache_write_side side, uint token, uint head)
 uint64_t head_in(trd_cache cache, uint64_t slot, uint head)
 {
     uint page = uint(slot >> p.page_shift), place = uint(slot) & (1u << p.page_shift) - 1;
-    return cache.address + cache.outer_stride * page + cache.token_stride * place +
-           cache.head_stride * head;
+    return trd_cache_address(cache, page, place, head);
 }
 
 uvec4 convert(uvec4 bits, float scale)

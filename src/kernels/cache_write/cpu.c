@@ -24,8 +24,7 @@ static trd_line input_line(const trd_cache_write_side *side, trd_type type, plac
 
 static uint64_t head_in(const trd_cache *cache, place at)
 {
-    return cache->address + at.page * cache->outer_stride + at.slot_in_page * cache->token_stride +
-           at.head * cache->head_stride;
+    return trd_cache_address(*cache, at.page, at.slot_in_page, at.head);
 }
 
 static void write_keys(const trd_cache_write_side *k, trd_cache_write_constants c, place at)
