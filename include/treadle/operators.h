@@ -37,6 +37,7 @@ enum {
     TRD_OP_POOL = 6,
     TRD_OP_MATMUL = 7,
     // 8 to 12 are in treadle/attention.h.
+    TRD_OP_DEQUANTIZE = 13,
 };
 
 typedef enum trd_function {
@@ -121,6 +122,14 @@ typedef struct trd_gather_desc {
     trd_tensor residual;        // optional [count, width]
     trd_tensor out;             // [count, width]
 } trd_gather_desc;
+
+// out = W, in any format: each weight is computed in f32 as its format prescribes, and rounded
+// once.
+typedef struct trd_dequantize_desc {
+    trd_op op;
+    const trd_weights *weights;
+    trd_tensor out; // [outputs, inputs]
+} trd_dequantize_desc;
 
 typedef enum trd_pooling {
     TRD_POOL_MEAN = 0,

@@ -91,7 +91,40 @@ TRD_API trd_tensor trd_tensor_slice(trd_tensor tensor, int32_t axis, int64_t fir
 // The view with two axes exchanged.
 TRD_API trd_tensor trd_tensor_transpose(trd_tensor tensor, int32_t axis_a, int32_t axis_b);
 
+// How a file stores a matrix: docs/formats.md has the layouts.
+typedef enum trd_format {
+    TRD_FORMAT_PLAIN = 0, // numbers of a trd_type
+    // GGUF's blocks. A row is a whole number of them: of 32 weights, or of 256 from Q2_K on.
+    TRD_FORMAT_Q4_0 = 1,
+    TRD_FORMAT_Q4_1 = 2,
+    TRD_FORMAT_Q5_0 = 3,
+    TRD_FORMAT_Q5_1 = 4,
+    TRD_FORMAT_Q8_0 = 5,
+    TRD_FORMAT_IQ4_NL = 6,
+    TRD_FORMAT_MXFP4 = 7,
+    TRD_FORMAT_Q2_K = 8,
+    TRD_FORMAT_Q3_K = 9,
+    TRD_FORMAT_Q4_K = 10,
+    TRD_FORMAT_Q5_K = 11,
+    TRD_FORMAT_Q6_K = 12,
+    TRD_FORMAT_IQ4_XS = 13,
+    // Those of bitsandbytes, for any shape. Their scales are apart from their codes.
+    TRD_FORMAT_NF4 = 14,
+    TRD_FORMAT_FP4 = 15,
+    TRD_FORMAT_BLOCKWISE8 = 16, // a byte for each weight, which indexes a code book
+    TRD_FORMAT_INT8 = 17,       // LLM.int8: an i8 for each weight, and a scale for each row
+} trd_format;
+
+// "q4_k", "nf4" and so on; NULL for a value that is no format.
+TRD_API const char *trd_format_name(trd_format format);
+
+// Gives the bytes in the `data` of a quantized matrix. A shape that the format cannot have is
+// TRD_INVALID.
+TRD_API trd_status trd_format_size(trd_format format, int64_t outputs, int64_t inputs,
+                                   uint64_t *size, trd_error *error);
+
 // A constant matrix [outputs, inputs], held in whatever layout the device multiplies fastest.
+// Quantized weights stay quantized.
 typedef struct trd_weights trd_weights;
 
 typedef struct trd_weights_desc {
@@ -109,6 +142,21 @@ typedef struct trd_weights_desc {
     bool lookup_table;
     // `data` will outlive the weights unchanged, so a device may read it in place. Default false.
     bool borrow;
+    // Default TRD_FORMAT_PLAIN. With any other, `type` and `stored_type` are not used, and the
+    // matrix cannot be `transposed`.
+    trd_format format;
+
+    // For the formats of bitsandbytes. The arrays are f32 in host memory, and need not be aligned.
+    // Blocks run over the whole matrix, from row to row, and the last may be short.
+    const void *scales;    // one for each block (absmax), or with TRD_FORMAT_INT8 each row (SCB)
+    const void *code_book; // 16 or 256 entries. Default NULL: that of NF4 or FP4
+    int64_t block_size;    // a power of two from 32 to 4,096; default 64
+    // Optional. With these, `scales` holds a byte for each block, and block k's scale is
+    // nested_code_book[scales[k]] * nested_scales[k / nested_block_size] + nested_offset.
+    const void *nested_scales;
+    const void *nested_code_book; // 256 entries
+    int64_t nested_block_size;    // a power of two from 32 to 4,096; default 256
+    float nested_offset;          // default 0
 } trd_weights_desc;
 
 TRD_API void trd_weights_desc_init(trd_weights_desc *desc, size_t size);

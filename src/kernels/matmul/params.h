@@ -4,7 +4,7 @@
 #ifndef TRD_KERNELS_MATMUL_PARAMS_H
 #define TRD_KERNELS_MATMUL_PARAMS_H
 
-#include "kernels/blocks.h"
+#include "kernels/packed.h"
 
 // Properties of a problem. TRD_QUADS covers the rows of x and of W.
 #define TRD_W_PANELS (1U << 1)    // W is in the device's panels
@@ -16,6 +16,7 @@
 #define TRD_ALL_F16 (1U << 7)     // x and W are f16, and the other tensors f16 or f32
 #define TRD_ALL_BF16 (1U << 8)    // the same for bf16, or x is f32 and may be rounded to it
 #define TRD_OUT_ALIGNED (1U << 9) // bias, residual and result are rows of whole, aligned 16 bytes
+#define TRD_W_PACKED (1U << 10)   // W is quantized, as kernels/packed.h lays it out
 
 // Kernels on matrix units read x and W in rows that are aligned to 16 bytes and padded with zeros
 // to a multiple of TRD_PADDED_INPUTS. An x in any other form or type is first copied to scratch by
@@ -23,12 +24,13 @@
 #define TRD_PADDED_INPUTS 64
 #define TRD_MAX_PADDED_STRIDE (1 << 22) // keeps an offset within a tile in 32 bits
 
-// The type of a tensor that is left out is TRD_NONE. With `scaled`, the prelude has divided each
-// row of x by its entry in `row_scales`.
+// The type of a tensor that is left out is TRD_NONE, and so is that of a quantized W. With
+// `scaled`, the prelude has divided each row of x by its entry in `row_scales`.
 #define TRD_MATMUL_CONSTANTS(X)                                                                    \
     X(0, x_type)                                                                                   \
     X(1, w_type)                                                                                   \
-    X(2, bias_type) X(3, residual_type) X(4, out_type) X(5, activation) X(6, gated) X(7, scaled)
+    X(2, bias_type)                                                                                \
+    X(3, residual_type) X(4, out_type) X(5, activation) X(6, gated) X(7, scaled) X(8, w_coding)
 TRD_CONSTANTS(trd_matmul_constants, TRD_MATMUL_CONSTANTS);
 
 // Strides and steps are in elements.
