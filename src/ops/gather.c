@@ -17,7 +17,7 @@ static trd_status describe(const void *descriptor, trd_door *door, trd_job *job)
         trd_door_shaped(door, "residual", &desc->residual, 2, shape, TRD_OPTIONAL | TRD_IN_PLACE));
     TRD_TRY(trd_door_shaped(door, "out", &desc->out, 2, shape, TRD_WRITES));
 
-    trd_gather_constants constants = {table.type, desc->residual.type, desc->out.type};
+    trd_gather_constants constants = {table.type, desc->residual.type, desc->out.type, 0};
     trd_gather_params params = {
         .table = table.matrix,
         .ids = trd_address(&desc->ids),
