@@ -22,6 +22,7 @@ extern "C" {
 enum {
     TRD_OP_GATED_MATMUL = 1001,
     TRD_OP_QK_NORM_ROPE = 1002,
+    TRD_OP_SAMPLE = 1003,
 };
 
 // out = activation(x W' + bias) * (x U') + residual.
@@ -30,15 +31,55 @@ typedef struct trd_gated_matmul_desc {
     const trd_weights *up;  // U, made like W: the same shape, stored type and layout
 } trd_gated_matmul_desc;
 
-// RMSNorm over each head and then RoPE, on queries and keys in one pass. Works in place.
+// All that lies between the QKV product and attention, in one pass: RMSNorm over each head and then
+// RoPE, on queries and keys, and the write of keys and values to a paged cache. Works in place.
 typedef struct trd_qk_norm_rope_desc {
     trd_rope_desc rope;  // `x` and `out` are the queries
     trd_tensor k;        // [tokens, kv_heads, width], of the type of `rope.x`
-    trd_tensor k_out;    // of the type of `rope.out`
-    trd_tensor q_weight; // [width] with no gaps
-    trd_tensor k_weight; // likewise, of the same type
-    float epsilon;       // default 1e-6
+    trd_tensor k_out;    // of the type of `rope.out`; optional with a cache
+    trd_tensor q_weight; // optional [width] with no gaps; without it there is no norm
+    trd_tensor k_weight; // given with `q_weight`, and like it
+    // Optional i64 [rotated / 2] with no gaps, in place of the base and the frequency scale: how
+    // far each pair turns from one position to the next, with 2^64 to the turn and no sign.
+    trd_tensor frequencies;
+    // Optional, together, and as in trd_cache_write_desc. The caches are token-major.
+    trd_tensor v;     // shaped like `k`, and of its type
+    trd_tensor slots; // i32 [tokens] with no gaps
+    trd_tensor k_cache;
+    trd_tensor v_cache;
+    float k_scale;   // default 1
+    float v_scale;   // default 1
+    float epsilon;   // default 1e-6
+    float magnitude; // multiplies the cosines and sines, as YaRN does; default 1
 } trd_qk_norm_rope_desc;
+
+// How one row is sampled. These are read on the device and cannot be refused, so a value outside
+// the range given, NaN too, turns its step off.
+typedef struct trd_sample_settings {
+    float temperature; // above 0; off takes the largest logit, and the lowest id among equals
+    int32_t top_k;     // from 1: keeps a token if fewer than this many have larger logits
+    float top_p;       // 0 to below 1: keeps the largest, and a token if larger ones sum to less
+    float min_p;       // up to 1: keeps a token at least this many times as likely as the largest
+    float penalty;     // above 0: divides a seen token's logit, or multiplies it if it is negative
+    int32_t slot;      // the row of `seen`; off, as with -1, no token is seen or marked
+    uint32_t random;   // uniform over all 32 bits, and fresh for each draw
+    uint32_t unused;
+} trd_sample_settings;
+
+// Draws a token from each row of logits. The steps are those of transformers, in its order: the
+// penalty, the temperature, top-k, top-p and min-p. Tokens with equal logits are kept or dropped
+// together. Those that are kept share out the range of `random` by their probabilities, in the
+// order of their ids. A row with NaN or +inf, or with nothing but -inf, gives -1.
+typedef struct trd_sample_desc {
+    trd_op op;
+    trd_tensor logits;   // f32 [rows, vocabulary] with no gaps in a row
+    trd_tensor settings; // i32 [rows, 8] with no gaps: a trd_sample_settings for each row
+    // Optional i32 [slots, ceil(vocabulary / 32)] with no gaps in a row. Token t has been seen if
+    // bit t % 32 of word t / 32 is set, and the draw sets its token's. No two rows may share a slot.
+    trd_tensor seen;
+    trd_tensor tokens;      // i32 [rows] with no gaps
+    trd_tensor tokens_copy; // optional, likewise: for a result in both host and device memory
+} trd_sample_desc;
 
 // The operators of this build, by index from 0: sets `kind` and returns a name such as "matmul",
 // or returns NULL past the last.
