@@ -1,1 +1,1 @@
-target_sources(treadle-model-objects PRIVATE decoder.c encoder.c loader.c model.c steps.c)
+target_sources(treadle-model-objects PRIVATE cache.c decoder.c encoder.c loader.c model.c steps.c)
