@@ -1,4 +1,5 @@
-// Turning text into token ids, as a model's tokenizer.json prescribes. Part of libtreadle-model.
+// Turning text into token ids and back, as a model's tokenizer.json prescribes. Part of
+// libtreadle-model.
 //
 //     trd_tokenizer *tokenizer;
 //     trd_tokenizer_open("model/tokenizer.json", &tokenizer, &error);
@@ -60,6 +61,30 @@ TRD_API trd_status trd_tokenize(const trd_tokenizer *tokenizer, const char *text
 
 // Leaves `tokens` empty.
 TRD_API void trd_tokens_free(trd_tokens *tokens);
+
+typedef struct trd_detokenize_desc {
+    uint32_t size;
+    // Leave out control tokens, such as "[SEP]" or "<|endoftext|>". Default true.
+    bool skip_special_tokens;
+} trd_detokenize_desc;
+
+TRD_API void trd_detokenize_desc_init(trd_detokenize_desc *desc, size_t size);
+
+// Valid UTF-8. Release it with trd_text_free.
+typedef struct trd_text {
+    char *bytes;   // followed by a NUL, though it may hold others
+    size_t length; // in bytes, without that NUL
+} trd_text;
+
+// Gives the text that the `tokenizers` package gives: ids that the vocabulary lacks are left out,
+// and bytes that make no character become U+FFFD. A decoder that Treadle lacks is TRD_UNSUPPORTED,
+// by name. `desc` may be NULL for the defaults. A failure leaves `text` empty.
+TRD_API trd_status trd_detokenize(const trd_tokenizer *tokenizer, const int32_t *ids, size_t count,
+                                  const trd_detokenize_desc *desc, trd_text *text,
+                                  trd_error *error);
+
+// Leaves `text` empty.
+TRD_API void trd_text_free(trd_text *text);
 
 #ifdef __cplusplus
 }
