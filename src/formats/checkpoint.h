@@ -11,11 +11,29 @@ typedef struct trd_extent {
     int64_t columns;
 } trd_extent;
 
-// A row-major tensor in host memory, valid until its checkpoint is closed. It may be unaligned.
+// Bytes in host memory, valid until their checkpoint is closed. They may be unaligned.
+typedef struct trd_region {
+    const void *data;
+    size_t size;
+} trd_region;
+
+// What bitsandbytes keeps apart from a matrix's codes, as trd_weights_desc has it. Other formats
+// leave it zeroed.
+typedef struct trd_bnb_state {
+    trd_region scales, code_book;
+    int64_t block_size;
+    trd_region nested_scales, nested_code_book;
+    int64_t nested_block_size;
+    float nested_offset;
+} trd_bnb_state;
+
+// A row-major tensor, which lives as long as a region does.
 typedef struct trd_stored {
     const void *data;
     size_t size;   // in bytes
-    trd_type type; // f32, f16 or bf16
+    trd_type type; // f32, f16 or bf16, or TRD_NONE if it is quantized
+    trd_format format;
+    trd_bnb_state state;
 } trd_stored;
 
 typedef struct trd_checkpoint trd_checkpoint;

@@ -38,13 +38,15 @@ static trd_status read_random(trd_checkpoint *base, const char *name, trd_extent
     if (count > (is_norm ? checkpoint->ones_count : checkpoint->largest))
         return TRD_FAIL(error, TRD_INVALID, "\"%s\" is larger than the config allows", name);
     if (is_norm) {
-        *stored = (trd_stored){checkpoint->ones, (size_t)count * sizeof(float), TRD_F32};
+        *stored = (trd_stored){
+            .data = checkpoint->ones, .size = (size_t)count * sizeof(float), .type = TRD_F32};
         return TRD_OK;
     }
     size_t size = trd_type_size(checkpoint->type);
     size_t first = (size_t)trd_random_between(&checkpoint->random, 0, PERIOD - 1);
-    *stored =
-        (trd_stored){checkpoint->noise + first * size, (size_t)count * size, checkpoint->type};
+    *stored = (trd_stored){.data = checkpoint->noise + first * size,
+                           .size = (size_t)count * size,
+                           .type = checkpoint->type};
     return TRD_OK;
 }
 

@@ -215,8 +215,11 @@ static trd_status find(const trd_safetensors *file, const char *name, trd_extent
         return TRD_FAIL(error, TRD_UNSUPPORTED, "\"%s\" is %s; choose F32, F16 or BF16 weights",
                         name, tensor.dtype->name);
     TRD_TRY(check_shape(&tensor, extent, error));
-    *stored = (trd_stored){file->mapping.bytes + file->data_offset + tensor.begin,
-                           (size_t)(tensor.end - tensor.begin), tensor.dtype->type};
+    *stored = (trd_stored){
+        .data = file->mapping.bytes + file->data_offset + tensor.begin,
+        .size = (size_t)(tensor.end - tensor.begin),
+        .type = tensor.dtype->type,
+    };
     return TRD_OK;
 }
 

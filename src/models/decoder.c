@@ -12,7 +12,6 @@
 static void load_layer(trd_loader *loader, const trd_config *config, trd_layer *layer)
 {
     trd_extent out = {config->hidden, trd_query_width(config)};
-    trd_extent up = {config->feed_forward, config->hidden};
     trd_extent down = {config->hidden, config->feed_forward};
 
     layer->attention_norm = trd_load_scale(loader, "input_layernorm", config->hidden, false);
@@ -22,8 +21,7 @@ static void load_layer(trd_loader *loader, const trd_config *config, trd_layer *
     layer->attention_out = trd_load_linear(loader, "self_attn.o_proj", out, config->attention_bias);
     layer->feed_forward_norm =
         trd_load_scale(loader, "post_attention_layernorm", config->hidden, false);
-    layer->gate = trd_load_linear(loader, "mlp.gate_proj", up, false);
-    layer->up = trd_load_linear(loader, "mlp.up_proj", up, false);
+    trd_load_gate(loader, "mlp.gate_proj", "mlp.up_proj", false, layer);
     layer->down = trd_load_linear(loader, "mlp.down_proj", down, false);
 }
 
@@ -60,18 +58,6 @@ static void rotate(trd_steps *steps, const trd_layer *layer)
     trd_step(steps, &desc.rope.op);
 }
 
-static void expand(trd_steps *steps, const trd_layer *layer)
-{
-    trd_gated_matmul_desc desc;
-    trd_op_init(&desc.matmul.op, TRD_OP_GATED_MATMUL, sizeof desc);
-    desc.matmul.x = steps->normed;
-    desc.matmul.weights = layer->gate.weights;
-    desc.matmul.activation = steps->config->activation;
-    desc.matmul.out = steps->expanded;
-    desc.up = layer->up.weights;
-    trd_step(steps, &desc.matmul.op);
-}
-
 void trd_decoder_record(trd_steps *steps, const trd_model *model)
 {
     for (int64_t i = 0; i < model->config.layers; i++) {
@@ -82,7 +68,7 @@ void trd_decoder_record(trd_steps *steps, const trd_model *model)
         trd_step_attend(steps, layer);
 
         normalize(steps, &layer->feed_forward_norm, steps->normed);
-        expand(steps, layer);
+        trd_step_gate(steps, layer);
         trd_step_linear(steps, &layer->down, steps->expanded, steps->hidden, TRD_ADD);
     }
     normalize(steps, &model->outer_norm, steps->hidden);

@@ -18,6 +18,7 @@ typedef struct trd_loader {
     const char *prefix;
     char scope[64];
     TRD_ARRAY(unsigned char) staging; // where tensors are stacked and converted
+    trd_tensor spare;                 // the one that all layers share, once one has needed it
 } trd_loader;
 
 // Returns the loader's status.
@@ -29,8 +30,18 @@ void trd_loader_find_prefix(trd_loader *loader, const char *prefix, const char *
 // Narrows the scope to "`layers`.`index`.".
 void trd_loader_enter_layer(trd_loader *loader, const char *layers, int64_t index);
 
+// Drops the scope and the prefix, for the tensors of a head, such as "lm_head".
+void trd_loader_enter_head(trd_loader *loader);
+
+// Whether the checkpoint has a tensor. `field` is "weight" or "bias". A random checkpoint has all.
+bool trd_loader_has(const trd_loader *loader, const char *module, const char *field);
+
 // A matrix for row gathers.
 const trd_weights *trd_load_table(trd_loader *loader, const char *module, trd_extent extent);
+
+// One that is laid out for products, and so also serves as `output`.
+const trd_weights *trd_load_tied_table(trd_loader *loader, const char *module, trd_extent extent,
+                                       trd_linear *output);
 
 // The first row of a matrix.
 trd_tensor trd_load_first_row(trd_loader *loader, const char *module, trd_extent extent);
@@ -41,5 +52,9 @@ trd_linear trd_load_linear(trd_loader *loader, const char *module, trd_extent ex
 
 // The query, key and value projections as one.
 trd_linear trd_load_qkv(trd_loader *loader, const char *q, const char *k, const char *v);
+
+// The layer's `gate`, `up` and `spare`.
+void trd_load_gate(trd_loader *loader, const char *gate, const char *up, bool biased,
+                   trd_layer *layer);
 
 #endif

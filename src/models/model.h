@@ -6,9 +6,19 @@
 #include "formats/checkpoint.h"
 #include "formats/sentence.h"
 
-typedef struct trd_linear {
+enum { TRD_MOST_PARTS = 3 };
+
+typedef struct trd_part {
     const trd_weights *weights;
     trd_tensor bias; // optional
+    int64_t outputs;
+} trd_part;
+
+// Each part gives the next of the outputs. There is one, unless projections that are stacked were
+// quantized in different ways.
+typedef struct trd_linear {
+    size_t count;
+    trd_part parts[TRD_MOST_PARTS];
 } trd_linear;
 
 typedef struct trd_scale {
@@ -24,6 +34,8 @@ typedef struct trd_layer {
     trd_scale feed_forward_norm;
     trd_linear gate; // decoders only
     trd_linear up, down;
+    // Only if gate and up cannot share a product: [some rows, feed_forward], for the result of up.
+    trd_tensor spare;
 } trd_layer;
 
 typedef struct trd_model {

@@ -1,7 +1,8 @@
 // The steps of a forward pass that all families take.
 #include "models/steps.h"
 
-#include "treadle/attention.h"
+#include "common/numbers.h"
+#include "treadle/experimental.h"
 
 static trd_tensor rows_of(const trd_forward *forward, trd_area area, trd_type type, int64_t width)
 {
@@ -69,13 +70,13 @@ trd_norm_desc trd_norm_of(const trd_steps *steps, trd_norm norm, const trd_scale
     return desc;
 }
 
-trd_matmul_desc trd_product_of(const trd_linear *linear, trd_tensor x, trd_tensor out)
+trd_matmul_desc trd_product_of(const trd_part *part, trd_tensor x, trd_tensor out)
 {
     trd_matmul_desc desc;
     trd_op_init(&desc.op, TRD_OP_MATMUL, sizeof desc);
     desc.x = x;
-    desc.weights = linear->weights;
-    desc.bias = linear->bias;
+    desc.weights = part->weights;
+    desc.bias = part->bias;
     desc.out = out;
     return desc;
 }
@@ -83,10 +84,48 @@ trd_matmul_desc trd_product_of(const trd_linear *linear, trd_tensor x, trd_tenso
 void trd_step_linear(trd_steps *steps, const trd_linear *linear, trd_tensor x, trd_tensor out,
                      trd_effect effect)
 {
-    trd_matmul_desc product = trd_product_of(linear, x, out);
-    if (effect == TRD_ADD)
-        product.residual = out;
-    trd_step(steps, &product.op);
+    int64_t first = 0;
+    for (size_t i = 0; i < linear->count; i++) {
+        const trd_part *part = &linear->parts[i];
+        trd_matmul_desc product =
+            trd_product_of(part, x, trd_tensor_slice(out, 1, first, part->outputs));
+        if (effect == TRD_ADD)
+            product.residual = product.out;
+        trd_step(steps, &product.op);
+        first += part->outputs;
+    }
+}
+
+// expanded *= up(normed), for as many rows at a time as the spare tensor has.
+static void multiply_by_up(trd_steps *steps, const trd_layer *layer)
+{
+    int64_t tokens = steps->normed.shape[0], most = layer->spare.shape[0];
+    for (int64_t first = 0; first < tokens; first += most) {
+        int64_t rows = trd_min(most, tokens - first);
+        trd_elementwise_desc multiply;
+        trd_op_init(&multiply.op, TRD_OP_ELEMENTWISE, sizeof multiply);
+        multiply.function = TRD_FUNCTION_MUL;
+        multiply.a = multiply.out = trd_tensor_slice(steps->expanded, 0, first, rows);
+        multiply.b = trd_tensor_slice(layer->spare, 0, 0, rows);
+        trd_step_linear(steps, &layer->up, trd_tensor_slice(steps->normed, 0, first, rows),
+                        multiply.b, TRD_REPLACE);
+        trd_step(steps, &multiply.op);
+    }
+}
+
+void trd_step_gate(trd_steps *steps, const trd_layer *layer)
+{
+    trd_matmul_desc gate = trd_product_of(layer->gate.parts, steps->normed, steps->expanded);
+    gate.activation = steps->config->activation;
+    if (layer->spare.type != TRD_NONE) {
+        trd_step(steps, &gate.op);
+        multiply_by_up(steps, layer);
+        return;
+    }
+    trd_gated_matmul_desc both = {.matmul = gate, .up = layer->up.parts[0].weights};
+    both.matmul.op.kind = TRD_OP_GATED_MATMUL;
+    both.matmul.op.size = sizeof both;
+    trd_step(steps, &both.matmul.op);
 }
 
 void trd_step_attend(trd_steps *steps, const trd_layer *layer)

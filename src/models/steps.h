@@ -36,11 +36,14 @@ void trd_step_gather(trd_steps *steps, const trd_weights *table, trd_tensor ids,
 // These two give a descriptor, for a family to complete and pass to trd_step.
 trd_norm_desc trd_norm_of(const trd_steps *steps, trd_norm norm, const trd_scale *scale,
                           trd_tensor out); // of `hidden`
-trd_matmul_desc trd_product_of(const trd_linear *linear, trd_tensor x, trd_tensor out);
+trd_matmul_desc trd_product_of(const trd_part *part, trd_tensor x, trd_tensor out);
 
 // out = linear(x), or out += linear(x).
 void trd_step_linear(trd_steps *steps, const trd_linear *linear, trd_tensor x, trd_tensor out,
                      trd_effect effect);
+
+// expanded = activation(gate(normed)) * up(normed).
+void trd_step_gate(trd_steps *steps, const trd_layer *layer);
 
 // hidden += attention_out(attention(q, k, v)).
 void trd_step_attend(trd_steps *steps, const trd_layer *layer);

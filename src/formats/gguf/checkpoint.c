@@ -56,10 +56,10 @@ static trd_status check_tensor(const trd_gguf_tensor *tensor, trd_extent extent,
                         "\"%s\" has the shape [%s], but the file's keys imply [%s]" TRD_DAMAGED,
                         tensor->name, shape_of(tensor->dimensions, tensor->rank).text,
                         shape_of(wanted, extent.rows ? 2 : 1).text);
-    if (tensor->type->type == TRD_NONE)
+    if (!trd_ggml_type_runs(tensor->type))
         return TRD_FAIL(error, TRD_UNSUPPORTED,
-                        "\"%s\" is %s, which Treadle cannot run; choose an F32, F16 or BF16 file",
-                        tensor->name, tensor->type->name);
+                        "\"%s\" is %s, which Treadle cannot run" TRD_GGML_REMEDY, tensor->name,
+                        tensor->type->name);
     return TRD_OK;
 }
 
@@ -75,8 +75,12 @@ static trd_status read_tensor(trd_checkpoint *checkpoint, const char *name, trd_
     const trd_gguf *file = found->file;
     const trd_gguf_tensor *tensor = found->tensor;
     TRD_TRY(trd_within(file->path.text, check_tensor(tensor, extent, error), error));
-    *stored = (trd_stored){file->mapping.bytes + file->data_offset + tensor->offset,
-                           (size_t)tensor->size, tensor->type->type};
+    *stored = (trd_stored){
+        .data = file->mapping.bytes + file->data_offset + tensor->offset,
+        .size = (size_t)tensor->size,
+        .type = tensor->type->type,
+        .format = tensor->type->format,
+    };
     return TRD_OK;
 }
 

@@ -37,8 +37,7 @@ static trd_status read_entry(trd_cursor *cursor, trd_gguf_tensor *tensor, trd_er
     TRD_TRY(trd_cursor_check(cursor, "its entry", error));
     tensor->type = trd_ggml_type_of(type);
     if (!tensor->type)
-        return TRD_FAIL(error, TRD_UNSUPPORTED,
-                        "it has the unknown type %u; choose an F32, F16 or BF16 file", type);
+        return TRD_FAIL(error, TRD_UNSUPPORTED, "it has the unknown type %u" TRD_GGML_REMEDY, type);
     return count_bytes(tensor, error);
 }
 
