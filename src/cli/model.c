@@ -54,7 +54,8 @@ static trd_status preview(const char *folder, void *context, trd_error *error)
 trd_status trd_model_open(const char *model, trd_hub_parts parts, trd_model_opener *opener,
                           void *context, trd_error *error)
 {
-    if (trd_has_extension(model, ".gguf")) // even if it is missing, it is no name for the hub
+    // Even if it is missing, this is no name for the hub, unless it is the tag of one.
+    if (trd_has_extension(model, ".gguf") && !strchr(model, ':'))
         return opener(model, context, error);
     search s = {model, opener, context, trd_progress_start()};
     trd_hub_listener listener = {show_note, show_progress, preview, &s};

@@ -11,9 +11,15 @@
 #include "common/fail.h"
 #include "hub/paths.h"
 
-bool trd_is_commit(const char *text)
+trd_status trd_cache_use_commit(trd_cache *cache, const char *commit, trd_error *error)
 {
-    return strspn(text, "0123456789abcdef") == TRD_COMMIT_LENGTH && !text[TRD_COMMIT_LENGTH];
+    if (!commit || strspn(commit, "0123456789abcdef") != TRD_COMMIT_LENGTH ||
+        commit[TRD_COMMIT_LENGTH])
+        return TRD_FAIL(error, TRD_IO,
+                        "the reply names no valid commit, so it is not from a Hugging Face hub; "
+                        "check HF_ENDPOINT and any proxy");
+    memcpy(cache->commit, commit, sizeof cache->commit);
+    return TRD_OK;
 }
 
 trd_status trd_cache_init(trd_cache *cache, const char *root, const char *model, trd_error *error)
@@ -27,9 +33,8 @@ trd_status trd_cache_init(trd_cache *cache, const char *root, const char *model,
     TRD_TRY(trd_format_path(ref, error, "%s/refs/main", cache->folder));
     trd_read_small_file(ref, commit, sizeof commit);
     commit[strcspn(commit, "\r\n")] = 0;
-    cache->commit[0] = 0;
-    if (trd_is_commit(commit))
-        memcpy(cache->commit, commit, sizeof cache->commit);
+    if (trd_cache_use_commit(cache, commit, NULL) != TRD_OK)
+        cache->commit[0] = 0;
     return TRD_OK;
 }
 

@@ -6,7 +6,7 @@
 //                        /.no_exist/COMMIT/FILE      empty: the model has no such file
 //     .locks/models--OWNER--NAME/ETAG.lock           held with flock while a blob is written
 //
-// Commits, tags and file names become paths here, so callers check them first.
+// Entity tags and file names become paths here, so callers check them first.
 #ifndef TRD_HUB_CACHE_H
 #define TRD_HUB_CACHE_H
 
@@ -24,10 +24,11 @@ typedef struct trd_cache {
 
 typedef enum trd_presence { TRD_UNKNOWN, TRD_PRESENT, TRD_ABSENT } trd_presence;
 
-bool trd_is_commit(const char *text);
-
 // Sets the commit to the cached "main", if there is one. Writes nothing.
 trd_status trd_cache_init(trd_cache *cache, const char *root, const char *model, trd_error *error);
+
+// Sets the commit to one that the hub named. NULL, like any text that is no commit, is an error.
+trd_status trd_cache_use_commit(trd_cache *cache, const char *commit, trd_error *error);
 
 // Where the snapshot keeps `file`.
 trd_status trd_cache_path(const trd_cache *cache, const char *file, char path[PATH_MAX],

@@ -74,12 +74,12 @@ static trd_status refused(const trd_downloader *d, const trd_http_reply *reply, 
 }
 
 // Succeeds with a reply of 200 or 404.
-static trd_status ask(const trd_downloader *d, const char *url, trd_http_reply *reply,
-                      trd_error *error)
+static trd_status ask(const trd_downloader *d, const trd_http_request *request,
+                      trd_http_reply *reply, trd_error *error)
 {
     trd_status status;
     for (int tries = 1;; tries++) {
-        status = trd_http_send(d->http, &(trd_http_request){.url = url}, reply, error);
+        status = trd_http_send(d->http, request, reply, error);
         if (!reply->worth_retrying || tries == MOST_TRIES)
             break;
         pause_for(FIRST_PAUSE_MS << tries);
@@ -93,18 +93,28 @@ trd_status trd_download_begin(const trd_downloader *downloader, const char *file
     char url[PATH_MAX];
     trd_http_reply reply;
     TRD_TRY(make_url(downloader, "main", file, url, error));
-    TRD_TRY(ask(downloader, url, &reply, error));
+    TRD_TRY(ask(downloader, &(trd_http_request){.url = url}, &reply, error));
     if (reply.status == 404 && !reply.fault[0] && !reply.commit[0]) // a mirror may not say which
         return TRD_FAIL(error, TRD_IO, "no such model, or it has no %s (HTTP 404); check the name",
                         file);
     if (reply.status == 404 && !reply.commit[0])
         return refused(downloader, &reply, error);
-    if (!trd_is_commit(reply.commit))
-        return TRD_FAIL(error, TRD_IO,
-                        "the reply names no valid commit, so it is not from a Hugging Face hub; "
-                        "check HF_ENDPOINT and any proxy");
-    memcpy(downloader->cache->commit, reply.commit, sizeof downloader->cache->commit);
-    return TRD_OK;
+    return trd_cache_use_commit(downloader->cache, reply.commit, error);
+}
+
+trd_status trd_download_page(const trd_downloader *downloader, const trd_http_request *request,
+                             trd_error *error)
+{
+    trd_http_reply reply;
+    TRD_TRY(ask(downloader, request, &reply, error));
+    return reply.status == 200 ? TRD_OK : refused(downloader, &reply, error);
+}
+
+trd_status trd_hub_unavailable(const trd_downloader *downloader, trd_status status,
+                               trd_error *error)
+{
+    return TRD_FAIL(error, status, "not a folder here, and not available from %s: %s",
+                    downloader->settings->endpoint, error->message);
 }
 
 static trd_status take_bytes(int64_t offset, const char *data, size_t size, void *context,
@@ -199,7 +209,7 @@ trd_status trd_download(const trd_downloader *downloader, const char *file, trd_
     blob b = {.downloader = downloader, .file = file};
     trd_http_reply reply;
     TRD_TRY(make_url(downloader, downloader->cache->commit, file, b.url, error));
-    TRD_TRY(ask(downloader, b.url, &reply, error));
+    TRD_TRY(ask(downloader, &(trd_http_request){.url = b.url}, &reply, error));
     if (reply.status == 404 && reply.fault[0] && strcmp(reply.fault, "EntryNotFound") != 0)
         return refused(downloader, &reply, error);
     if (reply.status == 404)

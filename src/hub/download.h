@@ -22,6 +22,14 @@ trd_status trd_download_begin(const trd_downloader *downloader, const char *file
 // in this run or an earlier one, goes on where it stopped.
 trd_status trd_download(const trd_downloader *downloader, const char *file, trd_error *error);
 
+// Sends a request to the hub's API, with retries. Any status but 200 is a failure.
+trd_status trd_download_page(const trd_downloader *downloader, const trd_http_request *request,
+                             trd_error *error);
+
+// Passes on a failure of the first request, which may also mean that a path was mistyped.
+trd_status trd_hub_unavailable(const trd_downloader *downloader, trd_status status,
+                               trd_error *error);
+
 void trd_hub_note(const trd_hub_listener *listener, const char *format, ...) TRD_PRINTF(2, 3);
 
 #endif

@@ -114,8 +114,14 @@ trd_status trd_hub_gather(const trd_cache *cache, trd_hub_parts parts, trd_file_
     TRD_TRY(need(&w, "config.json", true, error));
     TRD_TRY(need(&w, "tokenizer.json", true, error));
     TRD_TRY(need(&w, "tokenizer_config.json", false, error));
-    TRD_TRY(need(&w, "sentence_bert_config.json", false, error));
-    TRD_TRY(need(&w, "config_sentence_transformers.json", false, error));
-    TRD_TRY(need_modules(&w, error));
+    if (parts == TRD_HUB_GENERATOR) {
+        TRD_TRY(need(&w, "special_tokens_map.json", false, error));
+        TRD_TRY(need(&w, "chat_template.jinja", false, error));
+        TRD_TRY(need(&w, "generation_config.json", false, error));
+    } else {
+        TRD_TRY(need(&w, "sentence_bert_config.json", false, error));
+        TRD_TRY(need(&w, "config_sentence_transformers.json", false, error));
+        TRD_TRY(need_modules(&w, error));
+    }
     return need_weights(&w, error);
 }

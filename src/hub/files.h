@@ -11,8 +11,8 @@
 typedef trd_status trd_file_getter(const char *file, bool required, void *context,
                                    trd_error *error);
 
-// Calls `get` for each needed file that the cache knows nothing of. The weights come last, so a
-// snapshot that has them has all the rest. Fails if a required file is still not there.
+// Calls `get` for each needed file that the cache knows nothing of. The weights come last, so that
+// a model can be refused before them. Fails if a required file is still not there.
 trd_status trd_hub_gather(const trd_cache *cache, trd_hub_parts parts, trd_file_getter *get,
                           void *context, trd_error *error);
 

@@ -11,6 +11,7 @@
 #include "hub/download.h"
 #include "hub/files.h"
 #include "hub/paths.h"
+#include "hub/quantized.h"
 
 enum { LONGEST_NAME = 96 }; // of an owner, and of a model
 
@@ -87,13 +88,30 @@ static trd_status complete(trd_downloader *d, trd_hub_parts parts, trd_error *er
     if (status != TRD_OK && make_do(d, parts, NULL) == TRD_OK)
         return TRD_OK;
     if (status != TRD_OK)
-        return TRD_FAIL(error, status, "not a folder here, and not available from %s: %s",
-                        d->settings->endpoint, error->message);
+        return trd_hub_unavailable(d, status, error);
     TRD_TRY(trd_hub_gather(d->cache, parts, get_from_hub, d, error));
     return trd_cache_set_main(d->cache, error);
 }
 
-static trd_status find_by_name(const char *model, trd_hub_parts parts,
+static trd_status find_folder(trd_downloader *d, trd_hub_parts parts, char folder[PATH_MAX],
+                              trd_error *error)
+{
+    const trd_hub_settings *settings = d->settings;
+    trd_status status = trd_hub_gather(d->cache, parts, get_nothing, NULL, error);
+    if (status != TRD_OK && !settings->offline)
+        status = complete(d, parts, error);
+    else if (status == TRD_IO && (status = make_do(d, parts, error)) == TRD_IO)
+        trd_error_set(error, status, "%s (%s), and HF_HUB_OFFLINE is set; unset it to download",
+                      error->message, settings->cache);
+    if (status == TRD_OK)
+        return trd_cache_path(d->cache, "", folder, error);
+    if (status != TRD_IO || settings->offline) // a hub that has just failed is not asked again
+        trd_hub_suggest_tags(d, error);
+    return status;
+}
+
+// `tag` may be NULL.
+static trd_status find_by_name(const char *model, const char *tag, trd_hub_parts parts,
                                const trd_hub_listener *listener, char folder[PATH_MAX],
                                trd_error *error)
 {
@@ -103,17 +121,10 @@ static trd_status find_by_name(const char *model, trd_hub_parts parts,
     TRD_TRY(trd_cache_init(&cache, settings.cache, model, error));
     trd_downloader d = {
         .model = model, .settings = &settings, .listener = listener, .cache = &cache};
-
-    trd_status status = trd_hub_gather(&cache, parts, get_nothing, NULL, error);
-    if (status != TRD_OK && !settings.offline) {
-        status = complete(&d, parts, error);
-        trd_http_close(d.http);
-    } else if (status == TRD_IO && (status = make_do(&d, parts, error)) == TRD_IO) {
-        trd_error_set(error, status, "%s (%s), and HF_HUB_OFFLINE is set; unset it to download",
-                      error->message, settings.cache);
-    }
-    TRD_TRY(status);
-    return trd_cache_path(&cache, "", folder, error);
+    trd_status status = tag ? trd_hub_find_gguf(&d, tag, parts, folder, error)
+                            : find_folder(&d, parts, folder, error);
+    trd_http_close(d.http);
+    return status;
 }
 
 trd_status trd_hub_find(const char *model, trd_hub_parts parts, const trd_hub_listener *listener,
@@ -122,15 +133,24 @@ trd_status trd_hub_find(const char *model, trd_hub_parts parts, const trd_hub_li
     if (access(model, F_OK) == 0)
         return trd_format_path(folder, error, "%s", model);
     const char *cause = strerror(errno);
-    if (!is_hub_name(model))
+    const char *colon = strchr(model, ':');
+    const char *tag = colon ? colon + 1 : NULL;
+    char name[PATH_MAX];
+    TRD_TRY(trd_format_path(name, error, "%.*s", (int)strcspn(model, ":"), model));
+    if (!is_hub_name(name) || (tag && !trd_stays_inside(tag)))
         return TRD_FAIL(error, TRD_IO,
                         "%s: %s; give a model's folder, or a Hugging Face name such as "
                         "sentence-transformers/all-MiniLM-L6-v2",
                         model, cause);
-    return trd_within(model, find_by_name(model, parts, listener, folder, error), error);
+    return trd_within(model, find_by_name(name, tag, parts, listener, folder, error), error);
 }
 
 int trd_hub_home_length(const char *folder)
 {
-    return (int)(strlen(folder) - strlen("/snapshots/") - TRD_COMMIT_LENGTH);
+    static const char snapshots[] = "/snapshots/";
+    const char *home_end = folder;
+    for (const char *at = folder; (at = strstr(at, snapshots)); at++)
+        if (strspn(at + strlen(snapshots), "0123456789abcdef") == TRD_COMMIT_LENGTH)
+            home_end = at;
+    return (int)(home_end - folder);
 }

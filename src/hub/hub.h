@@ -11,7 +11,8 @@
 // Which of a model's files are needed.
 typedef enum trd_hub_parts {
     TRD_HUB_TOKENIZER,
-    TRD_HUB_EMBEDDER, // also the config, the sentence-transformers settings and the weights
+    TRD_HUB_EMBEDDER,  // also the config, the sentence-transformers settings and the weights
+    TRD_HUB_GENERATOR, // also the config, the chat template, the sampling settings and the weights
 } trd_hub_parts;
 
 typedef struct trd_hub_listener {
@@ -23,11 +24,12 @@ typedef struct trd_hub_listener {
 } trd_hub_listener;
 
 // `model` is a path if that exists, and else a name on the hub, of which what the cache lacks is
-// downloaded. If it lacks nothing, the network is not used.
+// downloaded. If it lacks nothing, the network is not used. For a name such as
+// "owner/name:Q4_K_M", `folder` becomes the path of a GGUF file.
 trd_status trd_hub_find(const char *model, trd_hub_parts parts, const trd_hub_listener *listener,
                         char folder[PATH_MAX], trd_error *error);
 
-// `folder` is one that was found for a name. This much of its path leads to all that the cache
+// `folder` is what was found for a name. This much of its path leads to all that the cache
 // holds of that model.
 int trd_hub_home_length(const char *folder);
 

@@ -1,9 +1,15 @@
-"""A tiny BERT whose tokens are bytes, so that token ids tell exactly which text was read."""
+"""A tiny BERT whose tokens are bytes, so that token ids tell exactly which text was read.
 
+Also a hub that serves it.
+"""
+
+import hashlib
 import json
+import os
 
 import numpy as np
 import pytest
+from mock_hub import NAME, WEIGHTS, MockHub
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
@@ -50,6 +56,8 @@ def tiny(tmp_path_factory):
         "num_hidden_layers": 1,
         "num_attention_heads": 2,
         "max_position_embeddings": POSITIONS,
+        "type_vocab_size": 2,
+        "layer_norm_eps": 1e-12,
     }
     (folder / "config.json").write_text(json.dumps(config))
     make_tokenizer().save(str(folder / "tokenizer.json"))
@@ -75,5 +83,40 @@ def embed(treadle, tiny):
 
     def run(*arguments, **options):
         return treadle("embed", "--device", "cpu", "-m", tiny, *arguments, **options)
+
+    return run
+
+
+@pytest.fixture
+def hub(tiny, tmp_path, monkeypatch):
+    files = {path.name: path.read_bytes() for path in tiny.iterdir()}
+    hub = MockHub(files | {"README.md": b"unneeded", "pytorch_model.bin": b"unneeded"})
+    hub.cache = tmp_path / "home/hub"
+    hub.folder = hub.cache / "models--owner--model"
+    hub.blob = hub.folder / "blobs" / hashlib.sha256(files[WEIGHTS]).hexdigest()
+    for name in list(os.environ):
+        if name.startswith(("HF_", "HUGGING", "TRANSFORMERS_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("HF_ENDPOINT", hub.url + "/")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    yield hub
+    hub.close()
+
+
+@pytest.fixture
+def fetch(treadle, hub):
+    def run(name=NAME, **options):
+        return treadle("embed", "--device", "cpu", "-m", name, "text", **options)
+
+    return run
+
+
+@pytest.fixture
+def refusal(fetch):
+    def run(name=NAME, **options):
+        result = fetch(name, check=False, **options)
+        assert (result.returncode, result.stdout) == (1, "")
+        return result.stderr
 
     return run

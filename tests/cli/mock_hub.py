@@ -1,11 +1,13 @@
 """A Hugging Face hub on loopback. As on the real one, large files come from a second server."""
 
 import hashlib
+import json
 import threading
 from collections import namedtuple
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import quote, unquote
 
+NAME, WEIGHTS = "owner/model", "model.safetensors"
 Request = namedtuple("Request", "server method file range token")
 
 
@@ -56,12 +58,15 @@ class MockHub:
 
     def downloads(self, file=None):
         """The requests for content, each counted once however it was redirected."""
-        gets = [r for r in self.requests if r.method == "GET" and r.server == "hub"]
+        gets = [r for r in self.requests if r.method == "GET" and r.server == "hub" and r.file]
         return [request for request in gets if file in (None, request.file)]
 
     def answer(self, handler):
         model, _, rest = unquote(handler.path).partition("/resolve/")
         revision, _, file = rest.partition("/")
+        listing = model.startswith("/api/models/")
+        if listing:
+            model, _, revision = model.removeprefix("/api/models").partition("/revision/")
         server = "hub" if handler.server is self.servers[0] else "store"
         wanted, token = handler.headers["Range"], handler.headers["Authorization"]
         self.requests.append(Request(server, handler.command, file, wanted, token))
@@ -76,12 +81,15 @@ class MockHub:
             return 401, {"X-Error-Code": "RepoNotFound"}, b"no"
         if revision not in ("main", self.commit):
             return 404, {"X-Error-Code": "RevisionNotFound"}, b"no"
+        if listing:
+            siblings = [{"rfilename": name} for name in self.files]
+            return 200, {}, json.dumps({"sha": self.commit, "siblings": siblings}).encode()
         headers = {"X-Repo-Commit": self.commit}
         if file not in self.files:
             return 404, {**headers, "X-Error-Code": "EntryNotFound"}, b"no"
         body = self.files[file]
         etag = f'"{self.etag or hashlib.sha256(body).hexdigest()}"'
-        if not file.endswith(".safetensors"):
+        if not file.endswith((".safetensors", ".gguf")):
             return 200, {**headers, "ETag": f"W/{etag}"}, body
         headers |= {"X-Linked-Etag": etag, "X-Linked-Size": len(body), "ETag": '"of-the-redirect"'}
         return 302, {**headers, "Location": self.store_url + handler.path}, b"found"

@@ -10,51 +10,14 @@ import sys
 
 import pytest
 from huggingface_hub import hf_hub_download, scan_cache_dir, try_to_load_from_cache
-from mock_hub import MockHub
+from mock_hub import NAME, WEIGHTS
 from safetensors.numpy import load, save
-
-NAME, WEIGHTS = "owner/model", "model.safetensors"
 
 
 def module_list(pooling_folder):
     kinds = {"": "Transformer", pooling_folder: "Pooling", "2_Normalize": "Normalize"}
     modules = [{"path": p, "type": f"sentence_transformers.models.{k}"} for p, k in kinds.items()]
     return json.dumps(modules).encode()
-
-
-@pytest.fixture
-def hub(tiny, tmp_path, monkeypatch):
-    files = {path.name: path.read_bytes() for path in tiny.iterdir()}
-    hub = MockHub(files | {"README.md": b"unneeded", "pytorch_model.bin": b"unneeded"})
-    hub.cache = tmp_path / "home/hub"
-    hub.folder = hub.cache / "models--owner--model"
-    hub.blob = hub.folder / "blobs" / hashlib.sha256(files[WEIGHTS]).hexdigest()
-    for name in list(os.environ):
-        if name.startswith(("HF_", "HUGGING", "TRANSFORMERS_")):
-            monkeypatch.delenv(name)
-    monkeypatch.setenv("HF_HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("HF_ENDPOINT", hub.url + "/")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    yield hub
-    hub.close()
-
-
-@pytest.fixture
-def fetch(treadle, hub):
-    def run(name=NAME, **options):
-        return treadle("embed", "--device", "cpu", "-m", name, "text", **options)
-
-    return run
-
-
-@pytest.fixture
-def refusal(fetch):
-    def run(name=NAME, **options):
-        result = fetch(name, check=False, **options)
-        assert (result.returncode, result.stdout) == (1, "")
-        return result.stderr
-
-    return run
 
 
 def test_only_what_is_needed_is_downloaded_and_only_once(treadle, fetch, hub, embed):
