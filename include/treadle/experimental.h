@@ -75,7 +75,7 @@ typedef struct trd_sample_desc {
     trd_tensor logits;   // f32 [rows, vocabulary] with no gaps in a row
     trd_tensor settings; // i32 [rows, 8] with no gaps: a trd_sample_settings for each row
     // Optional i32 [slots, ceil(vocabulary / 32)] with no gaps in a row. Token t has been seen if
-    // bit t % 32 of word t / 32 is set, and the draw sets its token's. No two rows may share a slot.
+    // bit t % 32 of word t / 32 is set, and a draw sets its token's. No two rows may share a slot.
     trd_tensor seen;
     trd_tensor tokens;      // i32 [rows] with no gaps
     trd_tensor tokens_copy; // optional, likewise: for a result in both host and device memory

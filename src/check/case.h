@@ -93,7 +93,7 @@ typedef struct trd_operand {
 } trd_operand;
 
 enum {
-    TRD_MAX_OPERANDS = 12,
+    TRD_MAX_OPERANDS = 14,
     TRD_GUARD = 1024,       // bytes before and after each tensor
     TRD_PAGE = 1 << 16,     // see `pages`
     TRD_POISON = 0x7FA5,    // fills outputs and their guards; alone or doubled, a NaN in every type

@@ -59,14 +59,15 @@ void trd_reference_gather(const trd_gather_desc *desc, const double *table, int6
 void trd_reference_pool(const trd_pool_desc *desc, const double *x, const double *starts,
                         const double *skip, double *out);
 
-// Where RoPE takes its angles from. All three are optional.
+// Where RoPE takes its angles from. All are optional.
 typedef struct trd_reference_angles {
-    const double *positions, *cos, *sin;
+    const double *positions, *cos, *sin, *frequencies;
 } trd_reference_angles;
 
 void trd_reference_rope(const trd_rope_desc *desc, const double *x, trd_reference_angles angles,
                         double *out);
 
+// This stops short of the cache: trd_reference_cache_write takes `k_out` from there.
 void trd_reference_qk_norm_rope(const trd_qk_norm_rope_desc *desc, const double *q, const double *k,
                                 const double *q_weight, const double *k_weight,
                                 trd_reference_angles angles, double *q_out, double *k_out);

@@ -166,7 +166,7 @@ static void rope_reads_the_nearest_row_of_tables(void **state)
 {
     (void)state;
     trd_rope_desc desc = {.x = SHAPE(3, 1, 2), .cos = SHAPE(2, 1)};
-    trd_reference_angles angles = {NULL, VALUES(0, 0.6), VALUES(1, 0.8)};
+    trd_reference_angles angles = {.cos = VALUES(0, 0.6), .sin = VALUES(1, 0.8)};
     double out[6];
     trd_reference_rope(&desc, VALUES(5, 0, 5, 0, 0, 5), angles, out);
     assert_values(out, 0, 5, 3, 4, -4, 3);
@@ -179,12 +179,27 @@ static void the_norm_comes_before_rope(void **state)
 {
     (void)state;
     trd_qk_norm_rope_desc desc = {
-        .rope = {.x = SHAPE(1, 2, 2), .base = 4, .frequency_scale = M_PI_2}, .k = SHAPE(1, 1, 2)};
+        .rope = {.x = SHAPE(1, 2, 2), .base = 4, .frequency_scale = M_PI_2},
+        .k = SHAPE(1, 1, 2),
+        .magnitude = 1};
     double q[4], k[2];
     trd_reference_qk_norm_rope(&desc, VALUES(1, 7, 3, 3), VALUES(-2, 2), VALUES(5, 10),
                                VALUES(3, 4), (trd_reference_angles){.positions = VALUES(1)}, q, k);
     assert_values(q, -14, 1, -10, 5);
     assert_values(k, -4, -3);
+}
+
+static void listed_frequencies_and_a_magnitude_with_no_norm(void **state)
+{
+    (void)state;
+    trd_qk_norm_rope_desc desc = {.rope.x = SHAPE(1, 1, 4), .k = SHAPE(1, 1, 4), .magnitude = 2};
+    // At position 3, these make three quarters of a turn, and a turn and a half.
+    trd_reference_angles angles = {.positions = VALUES(3), .frequencies = VALUES(0x1p62, -0x1p63)};
+    double q[4], k[4];
+    trd_reference_qk_norm_rope(&desc, VALUES(1, 2, 3, 4), VALUES(5, 6, 7, 8), NULL, NULL, angles, q,
+                               k);
+    assert_values(q, 6, -4, -2, -8);
+    assert_values(k, 14, -12, -10, -16);
 }
 
 static void gather(void **state)
@@ -244,6 +259,7 @@ int main(void)
         cmocka_unit_test(rope_turns_pairs),
         cmocka_unit_test(rope_reads_the_nearest_row_of_tables),
         cmocka_unit_test(the_norm_comes_before_rope),
+        cmocka_unit_test(listed_frequencies_and_a_magnitude_with_no_norm),
         cmocka_unit_test(gather),
         cmocka_unit_test(pooling),
         cmocka_unit_test(matrix_products),

@@ -129,6 +129,23 @@ static void qk_norm_rope(void **state)
     assert_refuses(k_weight, FLOATS(6), "k_weight 6 8");
     assert_refuses(q_weight, NO_TENSOR, "q_weight");
     assert_refuses(k_out, trd_tensor_slice(desc.rope.out, 1, 0, 2), "overlap");
+    assert_refuses(k_out, NO_TENSOR, "k_out");
+    assert_refuses(frequencies, INTEGERS(4), "frequencies i32 i64");
+    assert_refuses(frequencies, TENSOR_OF(f, TRD_I64, 8), "frequencies 8 4");
+    assert_refuses(magnitude, NAN, "magnitude");
+    assert_refuses(slots, INTEGERS(3), "k_cache");
+
+    desc.k_out = desc.q_weight = desc.k_weight = NO_TENSOR;
+    desc.v = FLOATS(3, 2, 8);
+    desc.slots = INTEGERS(3);
+    desc.k_cache = FLOATS(5, 16, 2, 8);
+    desc.v_cache = FLOATS(5, 16, 2, 8);
+    assert_ok(f, plan(f, &desc));
+    assert_refuses(v, FLOATS(3, 2, 6), "v 6 8");
+    assert_refuses(v, TENSOR_OF(f, TRD_F16, 3, 2, 8), "f16 f32");
+    assert_refuses(slots, INTEGERS(4), "slots 4 3");
+    assert_refuses(v_cache, FLOATS(5, 16, 2, 12), "v_cache 12 8");
+    assert_refuses(k_scale, 0, "k_scale");
 }
 
 static void gather(void **state)

@@ -1,6 +1,5 @@
 // The cases of writing to a paged cache: both layouts, FP8 to the bit, and slots that it lacks.
 #include <math.h>
-#include <stdlib.h>
 
 #include "check/cases/pages.h"
 #include "check/cases/planted.h"
@@ -48,23 +47,6 @@ static const spec large[] = {
 };
 // clang-format on
 
-// Every fourth token, and any for which the cache has no room, gets a slot that is not there. The
-// others get slots of their own.
-static bool plant_slots(trd_case *c, trd_operand *slots, int64_t capacity)
-{
-    int64_t *order = trd_shuffled(c, capacity), missing = 0;
-    if (!order)
-        return false;
-    for (int64_t t = 0; t < slots->count; t++) {
-        int64_t own = t < capacity ? order[t] : 0;
-        slots->values[t] = t % 4 != 1 && t < capacity
-                               ? (double)own
-                               : trd_missing_index(missing++, slots->view.type, capacity, own);
-    }
-    free(order);
-    return true;
-}
-
 static bool build(trd_case *c, const void *row)
 {
     const spec *s = row;
@@ -88,7 +70,7 @@ static bool build(trd_case *c, const void *row)
     c->exact = trd_is_fp8(type) || (s->k_scale == 1 && s->v_scale == 1);
     k->deviation = s->k_scale;
     v->deviation = s->v_scale;
-    if (!trd_case_allocate(c) || !plant_slots(c, slots, s->pages * s->page_size))
+    if (!trd_case_allocate(c) || !trd_plant_slots(c, slots, s->pages * s->page_size))
         return false;
 
     if (c->exact) {

@@ -55,3 +55,18 @@ double trd_missing_index(int64_t turn, trd_type type, int64_t count, int64_t lur
     return (double)(type == TRD_I64 ? wide[(size_t)turn % TRD_COUNT(wide)]
                                     : narrow[(size_t)turn % TRD_COUNT(narrow)]);
 }
+
+bool trd_plant_slots(trd_case *c, trd_operand *slots, int64_t capacity)
+{
+    int64_t *order = trd_shuffled(c, capacity), missing = 0;
+    if (!order)
+        return false;
+    for (int64_t t = 0; t < slots->count; t++) {
+        int64_t own = t < capacity ? order[t] : 0;
+        slots->values[t] = t % 4 != 1 && t < capacity
+                               ? (double)own
+                               : trd_missing_index(missing++, slots->view.type, capacity, own);
+    }
+    free(order);
+    return true;
+}

@@ -16,4 +16,8 @@ int64_t *trd_shuffled(trd_case *c, int64_t count);
 // bits, so a kernel that drops the others touches that entry.
 double trd_missing_index(int64_t turn, trd_type type, int64_t count, int64_t lure);
 
+// Every fourth token, and any for which the cache has no room, gets a slot that is not there. The
+// others get slots of their own. False if memory ran out.
+bool trd_plant_slots(trd_case *c, trd_operand *slots, int64_t capacity);
+
 #endif

@@ -28,3 +28,25 @@ vec2 cos_sin(uint phase)
     vec2 turned = quarter % 2 == 1 ? vec2(-s, c) : vec2(c, s);
     return quarter >= 2 ? -turned : turned;
 }
+
+// An entry of a list of frequencies, in the form of those above.
+uint64_t listed_frequency(uint64_t list, uint pair)
+{
+    return load_index(list, TRD_I64, pair) >> 64 - TRD_FREQUENCY_BITS;
+}
+
+vec2 angle_at(uint64_t frequency, int position)
+{
+    return cos_sin(uint(frequency * uint64_t(int64_t(position)) >> TRD_FREQUENCY_BITS - 32));
+}
+
+// Turns four pairs by the angles with cosines `c` and sines `s`. Neighbours lie through `low` and
+// then `high`; other pairs have one entry in each.
+void turn_pairs(inout vec4 low, inout vec4 high, vec4 c, vec4 s)
+{
+    vec4 a = neighbours != 0 ? vec4(low.xz, high.xz) : low;
+    vec4 b = neighbours != 0 ? vec4(low.yw, high.yw) : high;
+    vec4 new_a = a * c - b * s, new_b = a * s + b * c;
+    low = neighbours != 0 ? vec4(new_a.xy, new_b.xy).xzyw : new_a;
+    high = neighbours != 0 ? vec4(new_a.zw, new_b.zw).xzyw : new_b;
+}

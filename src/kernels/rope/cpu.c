@@ -14,8 +14,9 @@ typedef struct pair_run {
 } pair_run;
 
 typedef struct rope_head {
-    trd_line x, out, weight;
-    float factor; // that gives x a root mean square of 1
+    trd_line x, out, weight, cached; // any but the first may have no type, and is then left out
+    float factor;                    // that gives x a root mean square of 1
+    float cache_scale;
 } rope_head;
 
 // The top 64 bits of a product.
@@ -45,7 +46,7 @@ static void find_angles(pair_run *run, const trd_rope_params *p, trd_rope_consta
                         int64_t token)
 {
     int64_t position = p->positions ? ((const int32_t *)trd_pointer(p->positions))[token] : token;
-    if (c.from_tables) {
+    if (c.angles_from == TRD_ANGLES_TABLES) {
         uint64_t offset = trd_clamp(position, 0, (int64_t)p->table_rows - 1) * p->table_stride +
                           run->first * sizeof(float);
         memcpy(run->cos, trd_pointer(p->cos_table + offset), run->count * sizeof(float));
@@ -58,12 +59,27 @@ static void find_angles(pair_run *run, const trd_rope_params *p, trd_rope_consta
             store_cos_sin(run->cos + i, run->sin + i, (trd_bits)trd_load(phases));
         }
     }
+    for (int64_t i = 0; p->magnitude != 1 && i < run->count; i++) {
+        run->cos[i] *= p->magnitude;
+        run->sin[i] *= p->magnitude;
+    }
     for (int64_t i = run->count - 1; c.neighbours && i >= 0; i--) {
         float cos = run->cos[i], sin = run->sin[i];
         run->cos[2 * i] = run->cos[2 * i + 1] = cos;
         run->sin[2 * i] = -sin;
         run->sin[2 * i + 1] = sin;
     }
+}
+
+// Where a token's head goes in `cache`; a line with no type if it has no slot there.
+TRD_INLINE trd_line cache_line(const trd_rope_params *p, trd_type type, const trd_cache *cache,
+                               int64_t token, int64_t head)
+{
+    uint64_t slot = type ? trd_load_index(p->cache.slots, TRD_I32, token) : UINT64_MAX;
+    uint64_t page = slot >> p->cache.page_shift, place = slot & ((1U << p->cache.page_shift) - 1);
+    if (page >= p->cache.pages)
+        return (trd_line){0};
+    return trd_dense_line(trd_cache_address(*cache, page, place, head), type, p->width);
 }
 
 TRD_INLINE rope_head head_at(const trd_rope_params *p, trd_rope_constants c, int64_t token,
@@ -74,15 +90,31 @@ TRD_INLINE rope_head head_at(const trd_rope_params *p, trd_rope_constants c, int
     head -= is_key ? p->q_heads : 0;
     uint64_t x = trd_head_address(&side->x, token, head);
     uint64_t out = trd_head_address(&side->result, token, head);
-    return (rope_head){trd_line_at(x, c.x_type, side->x_step, p->width),
-                       trd_line_at(out, c.out_type, side->result_step, p->width),
-                       trd_dense_line(side->weight, c.weight_type, p->width), factor};
+    return (rope_head){
+        .x = trd_line_at(x, c.x_type, side->x_step, p->width),
+        .out = trd_line_at(out, out ? c.out_type : TRD_NONE, side->result_step, p->width),
+        .weight = trd_dense_line(side->weight, c.weight_type, p->width),
+        .cached = cache_line(p, is_key ? c.cache_type : TRD_NONE, &p->cache.k, token, head),
+        .factor = factor,
+        .cache_scale = p->cache.k_scale,
+    };
 }
 
 TRD_INLINE rope_head head_part(rope_head head, int64_t first, int64_t count)
 {
-    return (rope_head){trd_line_part(head.x, first, count), trd_line_part(head.out, first, count),
-                       trd_line_part(head.weight, first, count), head.factor};
+    head.x = trd_line_part(head.x, first, count);
+    head.out = trd_line_part(head.out, first, count);
+    head.weight = trd_line_part(head.weight, first, count);
+    head.cached = trd_line_part(head.cached, first, count);
+    return head;
+}
+
+TRD_INLINE void put(const rope_head *head, int64_t i, trd_vec value)
+{
+    if (head->out.type != TRD_NONE)
+        trd_write(head->out, i, value);
+    if (head->cached.type != TRD_NONE)
+        trd_write(head->cached, i, value / head->cache_scale);
 }
 
 TRD_INLINE trd_vec read_normed(const rope_head *head, int64_t i)
@@ -96,7 +128,7 @@ TRD_INLINE void turn_neighbours(rope_head head, const pair_run *run)
     rope_head part = head_part(head, 2 * run->first, 2 * run->count);
     for (int64_t i = 0; i < 2 * run->count; i += TRD_LANES) {
         trd_vec x = read_normed(&part, i), cos = trd_load(run->cos + i);
-        trd_write(part.out, i, trd_fma(x, cos, trd_swap_neighbours(x) * trd_load(run->sin + i)));
+        put(&part, i, trd_fma(x, cos, trd_swap_neighbours(x) * trd_load(run->sin + i)));
     }
 }
 
@@ -107,12 +139,21 @@ TRD_INLINE void turn_halves(rope_head head, const pair_run *run, int64_t pairs)
     for (int64_t i = 0; i < run->count; i += TRD_LANES) {
         trd_vec a = read_normed(&low, i), b = read_normed(&high, i);
         trd_vec cos = trd_load(run->cos + i), sin = trd_load(run->sin + i);
-        trd_write(low.out, i, trd_fma(a, cos, -(b * sin)));
-        trd_write(high.out, i, trd_fma(a, sin, b * cos));
+        put(&low, i, trd_fma(a, cos, -(b * sin)));
+        put(&high, i, trd_fma(a, sin, b * cos));
     }
 }
 
-// Writes the entries of a head that do not turn, and returns its factor.
+static void move_values(const trd_rope_params *p, trd_rope_constants c, int64_t token, int64_t head)
+{
+    uint64_t address = trd_head_address(&p->cache.values, token, head);
+    trd_line from = trd_dense_line(address, c.x_type, p->width);
+    trd_line to = cache_line(p, c.cache_type, &p->cache.v, token, head);
+    for (int64_t i = 0; i < to.count; i += TRD_LANES)
+        trd_write(to, i, trd_read(from, i) / p->cache.v_scale);
+}
+
+// Writes the entries of a head that do not turn, and its values. Returns its factor.
 static float begin_head(const trd_rope_params *p, trd_rope_constants c, int64_t token,
                         int64_t index)
 {
@@ -121,7 +162,9 @@ static float begin_head(const trd_rope_params *p, trd_rope_constants c, int64_t 
         head.factor = (float)(1 / sqrt(trd_sum_of_squares(head.x) / p->width + p->epsilon));
     rope_head rest = head_part(head, p->rotated, p->width - p->rotated);
     for (int64_t i = 0; i < rest.x.count; i += TRD_LANES)
-        trd_write(rest.out, i, read_normed(&rest, i));
+        put(&rest, i, read_normed(&rest, i));
+    if (head.cached.type != TRD_NONE)
+        move_values(p, c, token, index - p->q_heads);
     return head.factor;
 }
 
@@ -139,11 +182,13 @@ static void rope(const trd_group *group)
             factors[t][h] = begin_head(p, c, top + t, left + h);
 
     pair_run run = {0};
+    const uint64_t *listed = (const uint64_t *)trd_pointer(p->frequencies);
     uint64_t frequency = p->first_frequency;
     for (; run.first < pairs; run.first += PAIRS) {
         run.count = trd_min(PAIRS, pairs - run.first);
         for (int64_t i = 0; i < run.count; i++) {
-            run.frequencies[i] = frequency;
+            run.frequencies[i] =
+                listed ? listed[run.first + i] >> (64 - TRD_FREQUENCY_BITS) : frequency;
             frequency = multiply_high(frequency, p->ratio);
         }
         for (int64_t t = 0; t < tokens; t++) {

@@ -5,8 +5,9 @@
 #extension GL_GOOGLE_include_directive : require
 #include "kernels/glsl/kernel.glsl"
 #include "kernels/glsl/memory.glsl"
-#include "kernels/rope/angles.glsl"
+#include "kernels/glsl/divide.glsl"
 #include "kernels/rope/params.h"
+#include "kernels/rope/angles.glsl"
 
 STORED_PARAMS(trd_rope_params);
 #define p stored.block
@@ -16,13 +17,23 @@ const uint LANES = 16;
 
 const uint TEAMS = THREADS / LANES;
 const uint TURNS = TILE_N / TEAMS; // heads for a team
+const bool CACHES = cache_type != TRD_NONE;
 
 shared vec2 angles[THREADS];
 
+uint64_t slot; // the token's
+
 struct Head {
-    Row x, result, weight;
-    bool exists;
+    Row x, result, weight, cached;
+    bool exists, has_result, is_cached;
 };
+
+Row cache_row(trd_cache cache, uint head)
+{
+    uint page = uint(slot >> p.cache.page_shift);
+    uint place = uint(slot) & (1u << p.cache.page_shift) - 1;
+    return dense_row(trd_cache_address(cache, page, place, head), p.width, cache_type, QUADS);
+}
 
 Head head_at(uint token, uint head)
 {
@@ -30,9 +41,11 @@ Head head_at(uint token, uint head)
     trd_rope_side s = p.sides[side];
     uint64_t x = s.x.address + s.x.token_stride * token + s.x.head_stride * own;
     uint64_t result = s.result.address + s.result.token_stride * token + s.result.head_stride * own;
+    bool is_cached = CACHES && side == 1 && slot >> p.cache.page_shift < p.cache.pages;
     return Head(Row(x, s.x_step, p.width, x_type, QUADS),
                 Row(result, s.result_step, p.width, out_type, QUADS),
-                dense_row(s.weight, p.width, weight_type, QUADS), head < p.heads);
+                dense_row(s.weight, p.width, weight_type, QUADS), cache_row(p.cache.k, own),
+                head < p.heads, !CACHES || s.result.address != 0, is_cached);
 }
 
 // The entries from `begin` up to `end`, as a head of their own.
@@ -41,7 +54,8 @@ Head part_of(Head head, uint begin, uint end)
     head.x.address += head.x.step * begin;
     head.result.address += head.result.step * begin;
     head.weight.address += head.weight.step * begin;
-    head.x.width = head.result.width = head.weight.width = end - begin;
+    head.cached.address += head.cached.step * begin;
+    head.x.width = head.result.width = head.weight.width = head.cached.width = end - begin;
     return head;
 }
 
@@ -61,15 +75,24 @@ vec4 normed(Head head, uint first, float scale)
     return weight_type != TRD_NONE ? quad * scale * load(head.weight, first) : quad;
 }
 
+void put(Head head, uint first, vec4 quad)
+{
+    if (head.has_result)
+        store(head.result, first, quad);
+    if (head.is_cached)
+        store(head.cached, first, quad / p.cache.k_scale);
+}
+
 vec2 angle_of(int position, uint pair)
 {
-    if (from_tables != 0) {
+    if (angles_from == TRD_ANGLES_TABLES) {
         uint64_t offset = p.table_stride * clamp(position, 0, int(p.table_rows) - 1) + 4ul * pair;
         return vec2(load_one(p.cos_table + offset, TRD_F32),
                     load_one(p.sin_table + offset, TRD_F32));
     }
-    uint64_t turns = frequency_of(p.first_frequency, p.ratio, pair) * uint64_t(int64_t(position));
-    return cos_sin(uint(turns >> (TRD_FREQUENCY_BITS - 32)));
+    if (angles_from == TRD_ANGLES_LISTED)
+        return angle_at(listed_frequency(p.frequencies, pair), position);
+    return angle_at(frequency_of(p.first_frequency, p.ratio, pair), position);
 }
 
 // Turns the four pairs from `pair` on, whose angles begin at angles[at].
@@ -82,17 +105,26 @@ void rotate(Head head, float scale, uint pair, uint at)
         bool both = 2 * pair + 4 < p.rotated;
         vec4 low = normed(turning, 2 * pair, scale);
         vec4 high = both ? normed(turning, 2 * pair + 4, scale) : vec4(0);
-        vec4 a = vec4(low.xz, high.xz), b = vec4(low.yw, high.yw);
-        vec4 new_a = a * c - b * s, new_b = a * s + b * c;
-        store(turning.result, 2 * pair, vec4(new_a.xy, new_b.xy).xzyw);
+        turn_pairs(low, high, c, s);
+        put(turning, 2 * pair, low);
         if (both)
-            store(turning.result, 2 * pair + 4, vec4(new_a.zw, new_b.zw).xzyw);
+            put(turning, 2 * pair + 4, high);
     } else {
         Head low = part_of(head, 0, p.rotated / 2), high = part_of(head, p.rotated / 2, p.rotated);
         vec4 a = normed(low, pair, scale), b = normed(high, pair, scale);
-        store(low.result, pair, a * c - b * s);
-        store(high.result, pair, a * s + b * c);
+        turn_pairs(a, b, c, s);
+        put(low, pair, a);
+        put(high, pair, b);
     }
+}
+
+void move_values(uint token, uint head)
+{
+    trd_heads v = p.cache.values;
+    uint64_t address = v.address + v.token_stride * token + v.head_stride * head;
+    Row from = dense_row(address, p.width, x_type, QUADS), to = cache_row(p.cache.v, head);
+    for (uint i = 4 * lane_index(); i < p.width; i += 4 * LANES)
+        store(to, i, divide(load(from, i), p.cache.v_scale, cache_type));
 }
 
 void main()
@@ -101,6 +133,7 @@ void main()
     uint token = group_index() / across,
          first_head = group_index() % across * TILE_N + team_index();
     int position = load_optional_int(p.positions, token, int(token), uint64_t(stored));
+    slot = CACHES ? load_index(p.cache.slots, TRD_I32, token) : 0;
 
     float scales[TURNS];
     [[unroll]] for (uint turn = 0; turn < TURNS; turn++)
@@ -112,7 +145,7 @@ void main()
         if (first > 0)
             barrier(); // the last angles have been used
         if (thread_index() < count)
-            angles[thread_index()] = angle_of(position, first + thread_index());
+            angles[thread_index()] = p.magnitude * angle_of(position, first + thread_index());
         barrier(); // the angles are there, and the norm has read what is about to be overwritten
         [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
             Head head = head_at(token, first_head + turn * TEAMS);
@@ -124,6 +157,12 @@ void main()
     [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
         Head rest = part_of(head_at(token, first_head + turn * TEAMS), p.rotated, p.width);
         for (uint i = 4 * lane_index(); rest.exists && i < rest.x.width; i += 4 * LANES)
-            store(rest.result, i, normed(rest, i, scales[turn]));
+            put(rest, i, normed(rest, i, scales[turn]));
+    }
+
+    for (uint turn = 0; CACHES && turn < TURNS; turn++) {
+        uint head = first_head + turn * TEAMS;
+        if (head < p.heads && head_at(token, head).is_cached)
+            move_values(token, head - p.q_heads);
     }
 }
