@@ -2,8 +2,10 @@
 // for the main sizes, which are required.
 #include "formats/config.h"
 
+#include <math.h>
+
 #include "common/numbers.h"
-#include "formats/fields.h"
+#include "formats/config_decoder.h"
 
 static trd_activation read_activation(trd_fields *fields, const char *fallback)
 {
@@ -29,62 +31,6 @@ static trd_activation read_activation(trd_fields *fields, const char *fallback)
     return TRD_ACTIVATION_NONE;
 }
 
-// transformers 5 moved "rope_theta" and "rope_scaling" into "rope_parameters".
-static double read_rope_base(trd_fields *fields)
-{
-    static const char *const kinds[] = {"rope_parameters.rope_type", "rope_parameters.type",
-                                        "rope_scaling.rope_type", "rope_scaling.type"};
-    static const char *const shares[] = {"partial_rotary_factor",
-                                         "rope_parameters.partial_rotary_factor"};
-    for (size_t i = 0; i < TRD_COUNT(kinds); i++)
-        trd_field_only(fields, kinds[i], "default");
-    for (size_t i = 0; i < TRD_COUNT(shares); i++)
-        if (trd_field_positive(fields, shares[i], 1) != 1)
-            trd_fields_fail(fields, TRD_UNSUPPORTED,
-                            "\"%s\" is not 1; choose a model that rotates whole heads", shares[i]);
-    double base = trd_field_positive(fields, "rope_theta", 10000);
-    base = trd_field_positive(fields, "rope_parameters.rope_theta", base);
-    return trd_field_positive(fields, "rope_scaling.rope_theta", base);
-}
-
-static void refuse_windows(trd_fields *fields)
-{
-    if (trd_field_flag(fields, "use_sliding_window", false))
-        trd_fields_fail(fields, TRD_UNSUPPORTED,
-                        "\"use_sliding_window\" is true; choose a model with full attention");
-    const json_t *types = trd_field(fields, "layer_types");
-    for (size_t i = 0; i < json_array_size(types); i++) {
-        const char *type = json_string_value(json_array_get(types, i));
-        if (type && strcmp(type, "full_attention") != 0)
-            trd_fields_fail(fields, TRD_UNSUPPORTED,
-                            "\"layer_types\" has \"%s\"; choose a model with full attention", type);
-    }
-}
-
-static void read_qwen3(trd_fields *fields, trd_config *config)
-{
-    config->family = TRD_FAMILY_DECODER;
-    config->positions = trd_field_count(fields, "max_position_embeddings", TRD_MOST_ROWS, 32768);
-    config->kv_heads =
-        trd_field_count(fields, "num_key_value_heads", TRD_MOST_HEADS, config->heads);
-    config->head_width = trd_field_count(fields, "head_dim", TRD_MOST_WIDTH, 128);
-    config->rope_base = read_rope_base(fields);
-    config->epsilon = (float)trd_field_positive(fields, "rms_norm_eps", 1e-6);
-    config->activation = read_activation(fields, "silu");
-    config->causal = trd_field_flag(fields, "is_causal", true);
-    config->attention_bias = trd_field_flag(fields, "attention_bias", false);
-    refuse_windows(fields);
-    if (config->heads % config->kv_heads != 0)
-        trd_fields_fail(fields, TRD_BAD_FILE,
-                        "\"num_attention_heads\" (%lld) is not a multiple of "
-                        "\"num_key_value_heads\" (%lld)" TRD_DAMAGED,
-                        (long long)config->heads, (long long)config->kv_heads);
-    if (config->head_width % 2 != 0)
-        trd_fields_fail(fields, TRD_BAD_FILE,
-                        "\"head_dim\" is %lld, but RoPE turns pairs" TRD_DAMAGED,
-                        (long long)config->head_width);
-}
-
 static void read_bert(trd_fields *fields, trd_config *config)
 {
     config->family = TRD_FAMILY_ENCODER;
@@ -93,7 +39,6 @@ static void read_bert(trd_fields *fields, trd_config *config)
     config->kv_heads = config->heads;
     config->head_width = config->hidden / config->heads;
     config->epsilon = (float)trd_field_positive(fields, "layer_norm_eps", 1e-12);
-    config->activation = read_activation(fields, "gelu");
     config->causal = trd_field_flag(fields, "is_decoder", false);
     config->attention_bias = true;
     trd_field_only(fields, "position_embedding_type", "absolute");
@@ -106,12 +51,19 @@ static void read_bert(trd_fields *fields, trd_config *config)
 
 typedef struct architecture {
     const char *name;
+    const char *usual_activation;
     void (*read)(trd_fields *fields, trd_config *config);
 } architecture;
 
 static const architecture *find_architecture(trd_fields *fields)
 {
-    static const architecture known[] = {{"qwen3", read_qwen3}, {"bert", read_bert}};
+    static const architecture known[] = {
+        {"qwen3", "silu", trd_config_read_qwen3},
+        {"qwen2", "silu", trd_config_read_qwen2},
+        {"llama", "silu", trd_config_read_llama},
+        {"mistral", "silu", trd_config_read_mistral},
+        {"bert", "gelu", read_bert},
+    };
     const char *name = trd_field_text(fields, "model_type", NULL);
     if (!name) {
         trd_fields_fail(fields, TRD_BAD_FILE, "\"model_type\" is missing" TRD_DAMAGED);
@@ -122,7 +74,7 @@ static const architecture *find_architecture(trd_fields *fields)
             return &known[i];
     trd_fields_fail(fields, TRD_UNSUPPORTED,
                     "\"model_type\" is \"%s\", an architecture that Treadle lacks; choose a model "
-                    "of type qwen3 or bert",
+                    "of type qwen3, qwen2, llama, mistral or bert",
                     name);
     return NULL;
 }
@@ -155,14 +107,12 @@ static void read_config(trd_fields *fields, trd_config *config)
         trd_field_count(fields, "intermediate_size", TRD_MOST_WIDTH, TRD_FIELD_REQUIRED);
     config->heads =
         trd_field_count(fields, "num_attention_heads", TRD_MOST_HEADS, TRD_FIELD_REQUIRED);
+    config->activation = read_activation(fields, found->usual_activation);
     found->read(fields, config);
+    trd_config_check_heads(fields, config);
     config->declared_type = read_declared_type(fields);
     config->predicts_next_token = config->causal && is_causal_language_model(fields);
 
-    if (config->head_width > TRD_MOST_HEAD_WIDTH)
-        trd_fields_fail(fields, TRD_UNSUPPORTED,
-                        "its attention heads are %lld wide; choose a model with at most %d",
-                        (long long)config->head_width, TRD_MOST_HEAD_WIDTH);
     if (trd_field(fields, "quantization_config"))
         trd_fields_fail(fields, TRD_UNSUPPORTED,
                         "it has a \"quantization_config\"; choose the unquantized model");
@@ -184,4 +134,28 @@ trd_status trd_config_parse(const char *text, trd_config *config, trd_error *err
     trd_fields_parse(&fields, "the config", text, error);
     read_config(&fields, config);
     return trd_fields_close(&fields);
+}
+
+void trd_config_apply_yarn(trd_config *config, trd_rope_blend blend, bool truncate)
+{
+    trd_rope_scale_yarn(&config->rope, blend, truncate);
+    config->rope.magnitude = trd_yarn_magnitude(blend.factor, 1);
+    // Qwen's instructions add YaRN to a config and leave its count of positions as it was.
+    double extended = fmin(blend.context * blend.factor, TRD_MOST_ROWS);
+    config->positions = trd_max(config->positions, (int64_t)extended);
+}
+
+void trd_config_check_heads(trd_fields *fields, const trd_config *config)
+{
+    if (config->head_width > TRD_MOST_HEAD_WIDTH)
+        trd_fields_fail(fields, TRD_UNSUPPORTED,
+                        "its attention heads are %lld wide; choose a model with at most %d",
+                        (long long)config->head_width, TRD_MOST_HEAD_WIDTH);
+    for (int64_t i = 0; i < config->rope.count; i++) {
+        double frequency = trd_rope_frequency(&config->rope, i);
+        if (!(frequency >= 0 && frequency < 1))
+            trd_fields_fail(fields, TRD_BAD_FILE,
+                            "its RoPE turns pair %lld by %g turns for each position" TRD_DAMAGED,
+                            (long long)i, frequency);
+    }
 }

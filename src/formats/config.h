@@ -2,7 +2,8 @@
 #ifndef TRD_FORMATS_CONFIG_H
 #define TRD_FORMATS_CONFIG_H
 
-#include "treadle/operators.h"
+#include "formats/fields.h"
+#include "formats/rope.h"
 
 typedef enum trd_family {
     TRD_FAMILY_DECODER, // norms before each block, RoPE, a gated feed-forward block
@@ -13,13 +14,12 @@ enum {
     TRD_MOST_LAYERS = 1 << 12,
     TRD_MOST_HEADS = 1 << 12,
     TRD_MOST_WIDTH = 1 << 19,
-    TRD_MOST_ROWS = 1 << 24,   // of the token and position tables
-    TRD_MOST_HEAD_WIDTH = 256, // the attention operator's limit
+    TRD_MOST_ROWS = 1 << 24, // of the token and position tables
 };
 
 // Every size is at least 1, and the product of any three fits 63 bits.
 typedef struct trd_config {
-    const char *architecture; // "qwen3", "bert"
+    const char *architecture; // "qwen3", "llama", "bert" and so on
     trd_family family;
     int64_t vocabulary;
     int64_t positions;
@@ -30,14 +30,27 @@ typedef struct trd_config {
     int64_t heads;
     int64_t kv_heads;
     int64_t head_width;
-    double rope_base; // decoders only
     float epsilon;
     trd_activation activation;
     bool causal;
-    bool attention_bias;
+    bool attention_bias;      // of the query, key and value projections
     bool predicts_next_token; // it was saved as a causal language model
     trd_type declared_type;   // what it says of its weights; a checkpoint's own types prevail
+
+    // Decoders only.
+    trd_rope rope;
+    bool head_norms; // an RMS norm on each head of queries and keys
+    bool attention_out_bias;
+    bool feed_forward_bias;
+    bool tied_output;                     // the token table is the output matrix too
+    int64_t window;                       // a query sees this many keys, its own included; 0: all
+    bool without_window[TRD_MOST_LAYERS]; // the layers that see all keys even so
 } trd_config;
+
+static inline int64_t trd_layer_window(const trd_config *config, int64_t layer)
+{
+    return config->without_window[layer] ? 0 : config->window;
+}
 
 static inline int64_t trd_query_width(const trd_config *config)
 {
@@ -55,5 +68,13 @@ trd_status trd_config_load(const char *folder, trd_config *config, trd_error *er
 
 // Reads the text of one.
 trd_status trd_config_parse(const char *text, trd_config *config, trd_error *error);
+
+// These two are for the reader of each format.
+
+// Scales the config's RoPE, sets its usual magnitude, and extends the positions by the factor.
+void trd_config_apply_yarn(trd_config *config, trd_rope_blend blend, bool truncate);
+
+// Refuses heads that the operators cannot attend to or rotate.
+void trd_config_check_heads(trd_fields *fields, const trd_config *config);
 
 #endif

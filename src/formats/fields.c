@@ -116,6 +116,19 @@ double trd_field_positive(trd_fields *fields, const char *key, double fallback)
     return fallback;
 }
 
+double trd_field_number(trd_fields *fields, const char *key, double most, double fallback)
+{
+    json_t *value = trd_field(fields, key);
+    double number = json_number_value(value);
+    if (json_is_number(value) && number >= 0 && number <= most)
+        return number;
+    char wanted[64];
+    snprintf(wanted, sizeof wanted, "a number from 0 to %g", most);
+    if (value)
+        fail_value(fields, key, wanted);
+    return fallback;
+}
+
 bool trd_field_flag(trd_fields *fields, const char *key, bool fallback)
 {
     json_t *value = trd_field(fields, key);

@@ -46,6 +46,8 @@ int64_t trd_field_count(trd_fields *fields, const char *key, int64_t most, int64
 int64_t trd_field_whole(trd_fields *fields, const char *key, int64_t most, int64_t fallback);
 // A number above 0.
 double trd_field_positive(trd_fields *fields, const char *key, double fallback);
+// A number from 0 to `most`.
+double trd_field_number(trd_fields *fields, const char *key, double most, double fallback);
 bool trd_field_flag(trd_fields *fields, const char *key, bool fallback);
 // Valid until the reader is closed.
 const char *trd_field_text(trd_fields *fields, const char *key, const char *fallback);

@@ -1,2 +1,2 @@
-target_sources(treadle-model-objects PRIVATE cache.c decoder.c encoder.c loader.c model.c steps.c
-  upload.c)
+target_sources(treadle-model-objects PRIVATE
+  cache.c decoder.c encoder.c language.c loader.c model.c steps.c upload.c)

@@ -5,6 +5,10 @@
 #include "common/fail.h"
 #include "common/numbers.h"
 
+// E4M3 has the same precision from 1/64 to 448, so a scale only moves that range. Keys get room for
+// the large biases of Qwen2, and the norm weights of Qwen3. Values are smaller, and go unscaled.
+#define FP8_KEY_SCALE 4.0F
+
 // Of a page's keys, or its values, in one layer.
 static uint64_t part_bytes(const trd_config *config, trd_type type)
 {
@@ -56,6 +60,7 @@ trd_status trd_cache_create(trd_device *device, const trd_config *config, trd_ty
     if (!made)
         return TRD_NO_MEMORY(error);
     made->pages = pages;
+    made->k_scale = type == TRD_E4M3 ? FP8_KEY_SCALE : 1;
     made->layer_count = config->layers;
     trd_status status = trd_within("the KV cache", fill(made, device, config, type, error), error);
     if (status == TRD_OK)

@@ -15,6 +15,7 @@ typedef struct trd_layer_cache {
 
 typedef struct trd_cache {
     int64_t pages;
+    float k_scale; // a key is its entry times this
     int64_t layer_count;
     trd_layer_cache layers[];
 } trd_cache;

@@ -67,7 +67,7 @@ void trd_encoder_record(trd_steps *steps, const trd_model *model)
     for (int64_t i = 0; i < model->config.layers; i++) {
         const trd_layer *layer = &model->layers[i];
         trd_step_linear(steps, &layer->qkv, x, steps->qkv, TRD_REPLACE);
-        trd_step_attend(steps, layer);
+        trd_step_attend(steps, layer, 0);
         x = normalize(steps, &layer->attention_norm);
 
         trd_matmul_desc up = trd_product_of(layer->up.parts, x, steps->expanded);

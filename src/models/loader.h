@@ -9,7 +9,7 @@
 #include "models/model.h"
 
 typedef struct trd_loader {
-    trd_device *device;
+    trd_device *device; // NULL: nothing is loaded, but the model's size is summed
     trd_checkpoint *checkpoint;
     trd_model *model;
     trd_status status;

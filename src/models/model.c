@@ -23,16 +23,15 @@ trd_type trd_model_default_precision(const trd_config *config, const trd_device_
     return device->f16_matrices ? TRD_F16 : TRD_F32;
 }
 
-trd_status trd_model_create(trd_device *device, const trd_config *config,
-                            trd_checkpoint *checkpoint, trd_type precision, trd_model **model,
-                            trd_error *error)
+trd_status trd_model_load(trd_device *device, const trd_model *blank, trd_checkpoint *checkpoint,
+                          trd_model **model, trd_error *error)
 {
+    const trd_config *config = &blank->config;
     *model = NULL;
-    trd_model *made = calloc(1, sizeof *made);
+    trd_model *made = malloc(sizeof *made);
     if (!made)
         return TRD_NO_MEMORY(error);
-    made->config = *config;
-    made->precision = precision;
+    *made = *blank;
     made->layers = calloc((size_t)config->layers, sizeof *made->layers);
 
     trd_loader loader = {.device = device, .checkpoint = checkpoint, .model = made, .error = error};
@@ -46,6 +45,14 @@ trd_status trd_model_create(trd_device *device, const trd_config *config,
     else
         trd_model_destroy(made);
     return status;
+}
+
+trd_status trd_model_create(trd_device *device, const trd_config *config,
+                            trd_checkpoint *checkpoint, trd_type precision, trd_model **model,
+                            trd_error *error)
+{
+    trd_model blank = {.config = *config, .precision = precision};
+    return trd_model_load(device, &blank, checkpoint, model, error);
 }
 
 void trd_model_destroy(trd_model *model)
@@ -65,11 +72,14 @@ void trd_model_destroy(trd_model *model)
 uint64_t trd_model_area_size(const trd_model *model, trd_area area)
 {
     const trd_config *config = &model->config;
+    int64_t hidden = config->hidden * (int64_t)sizeof(float);
     if (area == TRD_AREA_HIDDEN)
-        return (uint64_t)config->hidden * sizeof(float);
+        return (uint64_t)hidden;
     int64_t width = area == TRD_AREA_NARROW ? trd_max(config->hidden, trd_query_width(config))
                                             : trd_max(config->feed_forward, trd_qkv_width(config));
-    return (uint64_t)width * trd_type_size(model->precision);
+    int64_t size = width * (int64_t)trd_type_size(model->precision);
+    // The rows whose logits are wanted pass through the wide area.
+    return (uint64_t)(area == TRD_AREA_WIDE && model->has_output ? trd_max(size, hidden) : size);
 }
 
 static void record_pooling(trd_steps *steps, const trd_forward *forward, int64_t width)

@@ -29,7 +29,7 @@ typedef struct trd_scale {
 typedef struct trd_layer {
     trd_scale attention_norm;
     trd_linear qkv;           // the three projections, stacked
-    trd_scale q_norm, k_norm; // decoders only
+    trd_scale q_norm, k_norm; // only with the config's `head_norms`
     trd_linear attention_out;
     trd_scale feed_forward_norm;
     trd_linear gate; // decoders only
@@ -46,7 +46,11 @@ typedef struct trd_model {
     const trd_weights *position_table; // encoders only
     trd_tensor token_type;             // encoders only: the row of type 0, which all tokens have
     trd_scale outer_norm;              // an encoder's first norm, a decoder's last
+    trd_tensor frequencies;            // decoders only: RoPE's, i64 [head_width / 2]
     trd_layer *layers;
+    bool has_output; // it is a language model
+    trd_linear output;
+    uint64_t size; // about the bytes of all that, on the device
 
     // What the fields above point into.
     TRD_ARRAY(trd_weights *) matrices;
@@ -56,7 +60,7 @@ typedef struct trd_model {
 // The fastest type for activations that keeps an embedding within cosine 0.999 of f32.
 trd_type trd_model_default_precision(const trd_config *config, const trd_device_info *device);
 
-// The checkpoint must outlive the model.
+// The checkpoint must outlive the model. A decoder's output matrix is left out.
 trd_status trd_model_create(trd_device *device, const trd_config *config,
                             trd_checkpoint *checkpoint, trd_type precision, trd_model **model,
                             trd_error *error);

@@ -22,6 +22,7 @@ trd_steps trd_steps_of(const trd_model *model, const trd_forward *forward, trd_c
     trd_type type = model->precision;
     trd_tensor qkv = rows_of(forward, TRD_AREA_WIDE, type, trd_qkv_width(config));
     trd_tensor heads = heads_of(qkv, config->head_width);
+    trd_tensor attended = rows_of(forward, TRD_AREA_NARROW, type, trd_query_width(config));
     return (trd_steps){
         .config = config,
         .forward = forward,
@@ -29,13 +30,23 @@ trd_steps trd_steps_of(const trd_model *model, const trd_forward *forward, trd_c
         .error = error,
         .hidden = rows_of(forward, TRD_AREA_HIDDEN, TRD_F32, config->hidden),
         .normed = rows_of(forward, TRD_AREA_NARROW, type, config->hidden),
-        .attended = rows_of(forward, TRD_AREA_NARROW, type, trd_query_width(config)),
+        .attended = attended,
+        .attended_heads = heads_of(attended, config->head_width),
         .qkv = qkv,
         .q = trd_tensor_slice(heads, 1, 0, config->heads),
         .k = trd_tensor_slice(heads, 1, config->heads, config->kv_heads),
         .v = trd_tensor_slice(heads, 1, config->heads + config->kv_heads, config->kv_heads),
         .expanded = rows_of(forward, TRD_AREA_WIDE, type, config->feed_forward),
     };
+}
+
+void trd_steps_shorten(trd_steps *steps, int64_t rows)
+{
+    trd_tensor *views[] = {
+        &steps->hidden, &steps->normed, &steps->attended, &steps->attended_heads, &steps->qkv,
+        &steps->q,      &steps->k,      &steps->v,        &steps->expanded};
+    for (size_t i = 0; i < TRD_COUNT(views); i++)
+        *views[i] = trd_tensor_slice(*views[i], 0, 0, rows);
 }
 
 void trd_step(trd_steps *steps, const trd_op *op)
@@ -128,14 +139,15 @@ void trd_step_gate(trd_steps *steps, const trd_layer *layer)
     trd_step(steps, &both.matmul.op);
 }
 
-void trd_step_attend(trd_steps *steps, const trd_layer *layer)
+void trd_step_attend(trd_steps *steps, const trd_layer *layer, int64_t window)
 {
     trd_attention_desc attention;
     trd_op_init(&attention.op, TRD_OP_ATTENTION, sizeof attention);
     attention.q = steps->q;
     attention.k = steps->k;
     attention.v = steps->v;
-    attention.out = heads_of(steps->attended, steps->config->head_width);
+    attention.out = steps->attended_heads;
+    attention.window = window;
     attention.q_starts = steps->forward->starts;
     attention.causal = steps->config->causal;
     trd_step(steps, &attention.op);

@@ -14,12 +14,13 @@ typedef struct trd_steps {
     trd_error *error;
 
     // Views of one area overlap: each is dead before the next is written.
-    trd_tensor hidden;   // f32 [tokens, hidden]
-    trd_tensor normed;   // narrow: [tokens, hidden]
-    trd_tensor attended; // narrow: [tokens, heads * head_width]
-    trd_tensor qkv;      // wide: [tokens, (heads + 2 * kv_heads) * head_width]
-    trd_tensor q, k, v;  // its parts, as [tokens, heads or kv_heads, head_width]
-    trd_tensor expanded; // wide: [tokens, feed_forward]
+    trd_tensor hidden;         // f32 [tokens, hidden]
+    trd_tensor normed;         // narrow: [tokens, hidden]
+    trd_tensor attended;       // narrow: [tokens, heads * head_width]
+    trd_tensor attended_heads; // the same, as [tokens, heads, head_width]
+    trd_tensor qkv;            // wide: [tokens, (heads + 2 * kv_heads) * head_width]
+    trd_tensor q, k, v;        // its parts, as [tokens, heads or kv_heads, head_width]
+    trd_tensor expanded;       // wide: [tokens, feed_forward]
 } trd_steps;
 
 // What a step does with the values in its output.
@@ -27,6 +28,9 @@ typedef enum trd_effect { TRD_REPLACE, TRD_ADD } trd_effect;
 
 trd_steps trd_steps_of(const trd_model *model, const trd_forward *forward, trd_commands *commands,
                        trd_error *error);
+
+// From now on, the views have only their first rows.
+void trd_steps_shorten(trd_steps *steps, int64_t rows);
 
 void trd_step(trd_steps *steps, const trd_op *op);
 
@@ -45,7 +49,7 @@ void trd_step_linear(trd_steps *steps, const trd_linear *linear, trd_tensor x, t
 // expanded = activation(gate(normed)) * up(normed).
 void trd_step_gate(trd_steps *steps, const trd_layer *layer);
 
-// hidden += attention_out(attention(q, k, v)).
-void trd_step_attend(trd_steps *steps, const trd_layer *layer);
+// hidden += attention_out(attention(q, k, v)). A window of 0 is none.
+void trd_step_attend(trd_steps *steps, const trd_layer *layer, int64_t window);
 
 #endif

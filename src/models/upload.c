@@ -58,10 +58,23 @@ static trd_status join(trd_loader *loader, const trd_piece *pieces, size_t count
     return TRD_OK;
 }
 
+static uint64_t device_size(const trd_stored *stored, trd_use use, trd_type precision)
+{
+    if (stored->type == TRD_F32 && use == TRD_FOR_PRODUCTS)
+        return stored->size / sizeof(float) * trd_type_size(precision);
+    // Nested scales are a byte each in the file.
+    const trd_bnb_state *state = &stored->state;
+    return stored->size + state->scales.size * (state->nested_scales.data ? sizeof(float) : 1);
+}
+
 trd_status trd_upload_matrix(trd_loader *loader, const trd_piece *pieces, size_t count, trd_use use,
                              trd_part *part)
 {
     trd_model *model = loader->model;
+    for (size_t i = 0; i < count; i++)
+        model->size += device_size(&pieces[i].stored, use, model->precision);
+    if (!loader->device)
+        return TRD_OK;
     trd_weights_desc desc = describe(&pieces[0].stored, pieces[0].extent);
     if (count > 1)
         TRD_TRY(join(loader, pieces, count, &desc));
@@ -87,6 +100,9 @@ trd_status trd_upload_room(trd_loader *loader, trd_type type, trd_extent extent,
     if (!TRD_RESERVE(model->vectors, 1))
         return TRD_NO_MEMORY(loader->error);
     uint64_t size = (uint64_t)(trd_max(extent.rows, 1) * extent.columns) * trd_type_size(type);
+    model->size += size;
+    if (!loader->device)
+        return TRD_OK;
     trd_buffer *buffer;
     TRD_TRY(trd_buffer_create(loader->device, size, TRD_MEMORY_DEVICE, &buffer, loader->error));
     model->vectors.items[model->vectors.count++] = buffer;
@@ -129,7 +145,7 @@ trd_status trd_upload_vector(trd_loader *loader, const trd_piece *pieces, size_t
         whole.columns += pieces[i].extent.columns;
     TRD_TRY(trd_upload_room(loader, TRD_F32, whole, vector));
     uint64_t offset = 0;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; loader->device && i < count; i++) {
         int64_t shape[] = {1, pieces[i].extent.columns};
         TRD_TRY(write_row(loader, &pieces[i].stored,
                           trd_tensor_of(vector->buffer, offset, TRD_F32, 2, shape)));

@@ -107,13 +107,11 @@ def test_the_limit_is_the_context_length(treadle, tmp_path, file):
 def test_settings_are_refused_by_name(refusal, tmp_path, file):
     folder = qwen3(tmp_path)
     for key, value, words in [
-        ("general.architecture", "llama", 'is "llama"'),
+        ("general.architecture", "mamba", 'is "mamba"'),
         ("qwen3.block_count", None, "must be a whole number from 1 to 4096, but is missing"),
         ("qwen3.attention.head_count", 5, "is 5, which is not a multiple of 2"),
         ("qwen3.attention.value_length", 16, "is 16"),
         ("qwen3.attention.sliding_window", 8, "is 8"),
-        ("qwen3.rope.scaling.type", "yarn", 'is "yarn"'),
-        ("qwen3.rope.scaling.factor", 4.0, "is 4"),
         ("qwen3.rope.scale_linear", "2", "is not a number"),
         ("qwen3.rope.dimension_count", 10, "is 10"),
         ("qwen3.pooling_type", 4, "is 4, that of a reranker"),

@@ -29,18 +29,40 @@ static void configs_are_read_in_both_forms(void **state)
     trd_error error;
     trd_config config;
     ASSERT_OK(load_config(*state, "'rope_theta':1000000,'rope_scaling':null", &config, &error));
-    assert_true(config.rope_base == 1e6);
+    assert_true(config.rope.base == 1e6);
     assert_int_equal(config.head_width, 128); // not hidden / heads
     assert_int_equal(config.kv_heads, 6);
     ASSERT_OK(load_config(*state, "'rope_parameters':{'rope_type':'default','rope_theta':5e5}",
                           &config, &error));
-    assert_true(config.rope_base == 5e5);
+    assert_true(config.rope.base == 5e5);
 
     ASSERT_OK(load_config(*state, BERT "'hidden_act':'gelu'", &config, &error));
     assert_int_equal(config.activation, TRD_ACTIVATION_GELU);
     assert_int_equal(config.head_width, 8);
     ASSERT_OK(load_config(*state, BERT "'hidden_act':'gelu_new'", &config, &error));
     assert_int_equal(config.activation, TRD_ACTIVATION_GELU_TANH);
+}
+
+static void windows_and_contexts_have_their_defaults(void **state)
+{
+    static const struct {
+        const char *changes;
+        int64_t window, positions;
+    } cases[] = {
+        {"'model_type':'mistral','num_key_value_heads':2", 4096, 512},
+        {"'model_type':'mistral','num_key_value_heads':2,'sliding_window':null", 0, 512},
+        {"'model_type':'qwen2','sliding_window':64,'max_window_layers':0", 0, 512},
+        {"'model_type':'llama','sliding_window':64", 0, 512},
+        {"'rope_scaling':{'type':'yarn','factor':4}", 0, 2048},
+        {"'rope_scaling':{'type':'yarn','factor':2,'original_max_position_embeddings':9}", 0, 512},
+    };
+    trd_error error;
+    trd_config config;
+    for (size_t i = 0; i < TRD_COUNT(cases); i++) {
+        ASSERT_OK(load_config(*state, cases[i].changes, &config, &error));
+        assert_int_equal(trd_layer_window(&config, 1), cases[i].window);
+        assert_int_equal(config.positions, cases[i].positions);
+    }
 }
 
 static void a_bad_config_is_refused_by_field(void **state)
@@ -67,11 +89,20 @@ static void a_bad_config_is_refused_by_field(void **state)
         {"'attention_bias':1", TRD_BAD_FILE, "\"attention_bias\""},
         {"'hidden_act':'mish'", TRD_UNSUPPORTED, "\"mish\""},
         {"'rope_scaling':{'type':'dynamic'}", TRD_UNSUPPORTED, "\"dynamic\""},
-        {"'rope_parameters':{'rope_type':'yarn'}", TRD_UNSUPPORTED, "\"yarn\""},
+        {"'rope_parameters':{'rope_type':'longrope'}", TRD_UNSUPPORTED, "\"longrope\""},
+        {"'rope_parameters':{'full_attention':{}}", TRD_UNSUPPORTED, ".full_attention\""},
+        {"'rope_scaling':{'type':'linear'}", TRD_BAD_FILE, "\"rope_scaling.factor\" is missing"},
+        {"'rope_scaling':{'type':'linear','factor':1e-320}", TRD_BAD_FILE, "pair 0 by inf"},
+        {"'rope_scaling':{'type':'yarn','beta_fast':-1}", TRD_BAD_FILE, ".beta_fast\""},
+        {"'rope_scaling':{'type':'llama3','factor':8,'low_freq_factor':4,'high_freq_factor':1}",
+         TRD_BAD_FILE, "(1) is below"},
         {"'rope_scaling':'yarn'", TRD_BAD_FILE, "\"rope_scaling\" must be an object"},
         {"'partial_rotary_factor':0.5", TRD_UNSUPPORTED, "\"partial_rotary_factor\""},
-        {"'use_sliding_window':true", TRD_UNSUPPORTED, "\"use_sliding_window\""},
-        {"'layer_types':['sliding_attention']", TRD_UNSUPPORTED, "\"sliding_attention\""},
+        {"'use_sliding_window':true,'sliding_window':0", TRD_BAD_FILE, "\"sliding_window\""},
+        {"'use_sliding_window':true,'is_causal':false", TRD_UNSUPPORTED, "not causal"},
+        {"'layer_types':['full_attention']", TRD_BAD_FILE, "a list of 2"},
+        {"'layer_types':['full_attention','sliding_attention']", TRD_BAD_FILE, "no window"},
+        {"'layer_types':['full_attention','linear_attention']", TRD_UNSUPPORTED, "\"linear_"},
         {"'quantization_config':{}", TRD_UNSUPPORTED, "\"quantization_config\""},
         {BERT "'position_embedding_type':'relative_key'", TRD_UNSUPPORTED, "\"relative_key\""},
         {BERT "'num_attention_heads':0", TRD_BAD_FILE, "\"num_attention_heads\""},
@@ -196,6 +227,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FOLDER_TEST(configs_are_read_in_both_forms),
+        FOLDER_TEST(windows_and_contexts_have_their_defaults),
         FOLDER_TEST(a_bad_config_is_refused_by_field),
         FOLDER_TEST(the_limit_comes_from_the_right_file),
         FOLDER_TEST(flags_have_a_fixed_order_and_a_list_has_its_own),

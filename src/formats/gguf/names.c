@@ -5,12 +5,13 @@
 
 #include "common/numbers.h"
 
-// No name means one thing in Qwen3 and another in BERT, so one table serves both.
+// No name means one thing in a decoder and another in BERT, so one table serves both.
 static const struct {
     const char *ours, *theirs;
 } modules[] = {
     {"embed_tokens.", "token_embd."},
     {"norm.", "output_norm."},
+    {"lm_head.", "output."},
     {"input_layernorm.", "attn_norm."},
     {"self_attn.q_proj.", "attn_q."},
     {"self_attn.k_proj.", "attn_k."},

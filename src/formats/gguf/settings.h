@@ -6,8 +6,7 @@
 #include "formats/sentence.h"
 
 // `checkpoint` is that of the same file. It shows what no key records, such as biases.
-trd_status trd_gguf_settings_load(const char *path, const trd_checkpoint *checkpoint,
-                                  trd_config *config, trd_sentence_settings *settings,
-                                  trd_error *error);
+trd_status trd_gguf_settings_load(const char *path, trd_checkpoint *checkpoint, trd_config *config,
+                                  trd_sentence_settings *settings, trd_error *error);
 
 #endif
