@@ -4,7 +4,7 @@ target_include_directories(runner-support PRIVATE ${PROJECT_SOURCE_DIR}/src
 target_link_libraries(runner-support PUBLIC treadle-model PkgConfig::cmocka PkgConfig::jansson m)
 
 # These reach past the public headers.
-foreach(name batch gguf safetensors settings)
+foreach(name batch gguf language_model safetensors settings)
   treadle_add_test(${name} treadle-model-objects runner-support)
 endforeach()
 
@@ -15,3 +15,10 @@ set_tests_properties(stream PROPERTIES TIMEOUT 300) # what it looks for would ha
 # For test_hidden_states.py.
 add_executable(hidden_states hidden_states.c)
 target_link_libraries(hidden_states PRIVATE treadle-model)
+
+# For the Python tests of language models, past the public headers.
+foreach(name generation_config logits)
+  add_executable(${name} ${name}.c)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${name} PRIVATE treadle-model-objects runner-support)
+endforeach()
