@@ -19,6 +19,7 @@ add_subdirectory(drivers)
 add_subdirectory(kernels)
 add_subdirectory(ops)
 add_subdirectory(runtime)
+add_subdirectory(weights)
 add_subdirectory(reference)
 add_subdirectory(check)
 

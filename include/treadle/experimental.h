@@ -81,6 +81,14 @@ typedef struct trd_sample_desc {
     trd_tensor tokens_copy; // optional, likewise: for a result in both host and device memory
 } trd_sample_desc;
 
+// Makes up quantized weights with a mean of 0 and about the given deviation. `desc` comes with its
+// format, shape and block sizes, and gets `data` and whichever other arrays the format needs.
+TRD_API trd_status trd_random_weights(trd_weights_desc *desc, bool nested, float deviation,
+                                      uint64_t seed, trd_error *error);
+
+// Frees those arrays, which trd_weights_create does not keep.
+TRD_API void trd_random_weights_release(trd_weights_desc *desc);
+
 // The operators of this build, by index from 0: sets `kind` and returns a name such as "matmul",
 // or returns NULL past the last.
 TRD_API const char *trd_op_at(size_t index, uint32_t *kind);

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "weights/formats.h"
+
 static trd_operand *add_operand(trd_case *c, const char *name, trd_tensor view)
 {
     assert(c->operand_count < TRD_MAX_OPERANDS);
@@ -65,6 +67,8 @@ trd_operand *trd_case_weights(trd_case *c, const char *name, const trd_weights *
     desc->lookup_table = form & LOOKUP;
     desc->borrow = form & BORROWED;
     operand->view.offset = form & SHIFTED ? 1 : 0; // in `weights_memory`
+    if (form >= QUANTIZED)
+        trd_quantized_declare(operand, form);
     return operand;
 }
 
@@ -124,6 +128,8 @@ static bool allocate_operand(trd_case *c, trd_operand *operand)
     operand->values = calloc((size_t)operand->count + 1, sizeof *operand->values);
     if (!operand->values)
         return false;
+    if (operand->weights.format)
+        return trd_quantized_allocate(c, operand);
     if (operand->is_output)
         trd_fill(operand->values, operand->count, TRD_UNTOUCHED);
     else
@@ -212,7 +218,7 @@ void trd_case_store(trd_case *c)
             poison(c, &c->operands[i]);
     for (size_t i = 0; i < c->operand_count; i++) {
         trd_operand *operand = &c->operands[i];
-        if (operand->handle)
+        if (operand->weights_memory)
             store_weights(operand);
         else if (operand->field && !operand->is_output)
             store_tensor(c, operand);
@@ -224,6 +230,8 @@ void trd_case_release(trd_case *c)
     for (size_t i = 0; i < c->operand_count; i++) {
         free(c->operands[i].values);
         free(c->operands[i].weights_memory);
+        if (c->operands[i].weights.format)
+            trd_random_weights_release(&c->operands[i].weights);
     }
     free(c->image);
 }
@@ -241,6 +249,10 @@ static void describe_weights(const trd_weights_desc *desc, char *text, size_t si
            desc->lookup_table ? " lookup_table" : "", desc->borrow ? " borrowed" : "");
     if (desc->stored_type != TRD_NONE)
         append(text, size, " from %s", trd_type_name(desc->type));
+    if (trd_has_block_size(desc->format))
+        append(text, size, " in blocks of %" PRId64, desc->block_size);
+    if (desc->nested_scales)
+        append(text, size, " nested in %" PRId64, desc->nested_block_size);
 }
 
 static void describe_layout(const trd_case *c, const trd_operand *operand, char *text, size_t size)
@@ -266,7 +278,8 @@ void trd_case_describe(const trd_case *c, char *text, size_t size)
         if (operand->view.type == TRD_NONE)
             continue;
         append(text, size, "%s%s %s", text[0] ? ", " : "", operand->name,
-               trd_type_name(operand->view.type));
+               operand->weights.format ? trd_format_name(operand->weights.format)
+                                       : trd_type_name(operand->view.type));
         append_axes(text, size, operand->view.shape, operand->view.rank);
         if (operand->handle)
             describe_weights(&operand->weights, text, size);

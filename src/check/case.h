@@ -51,7 +51,17 @@ enum {
     CONVERTED = 1 << 15, // handed over in another type than it is stored in
 
     SPLIT = 1 << 16, // a paged cache in the split layout: see cases/pages.h
+
+    // Quantized weights: FORMAT(...), and optionally BLOCKS_OF(...) and these two.
+    NESTED = 1 << 17,
+    EXTREME = 1 << 18, // some scales are zeros, subnormal, or the largest there are
+    QUANTIZED = 1 << 19,
+    FORM_FIELD = 32,
+    BLOCKS_OF_32 = QUANTIZED * FORM_FIELD,
 };
+
+#define FORMAT(format) (F32 | (trd_form)(format)*QUANTIZED)
+#define BLOCKS_OF(size) ((trd_form)(size) / 32 * BLOCKS_OF_32)
 
 typedef struct trd_shape {
     int32_t rank;
@@ -89,7 +99,8 @@ typedef struct trd_operand {
     trd_tensor *field;          // where the descriptor holds the tensor, or else:
     const trd_weights **handle; // where it holds the weights that are made from:
     trd_weights_desc weights;
-    unsigned char *weights_memory;
+    unsigned char *weights_memory; // of plain weights
+    trd_form form;                 // of quantized ones
 } trd_operand;
 
 enum {
@@ -108,6 +119,7 @@ typedef struct trd_case {
         trd_norm_desc norm;
         trd_qk_norm_rope_desc rope;
         trd_gather_desc gather;
+        trd_dequantize_desc dequantize;
         trd_pool_desc pool;
         trd_gated_matmul_desc matmul;
         trd_attention_desc attention;
@@ -172,6 +184,14 @@ static inline int64_t trd_case_pick(trd_case *c, int64_t low, int64_t high)
 
 // A float type, with half of the time some of `layouts`.
 trd_form trd_case_pick_form(trd_case *c, trd_form layouts);
+
+// Any format of quantized weights. Rounds `inputs` up to what that takes.
+trd_form trd_case_pick_quantized(trd_case *c, int64_t *inputs);
+
+// The parts of trd_case_weights and trd_case_allocate for quantized weights. Their values follow
+// from their random blocks, so a case cannot set them.
+void trd_quantized_declare(trd_operand *operand, trd_form form);
+bool trd_quantized_allocate(trd_case *c, trd_operand *operand);
 
 // Integers that no table or tensor here has a row for, mixed with a few that it has.
 double trd_junk(int64_t index);

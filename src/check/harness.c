@@ -238,22 +238,29 @@ static trd_status add_case(harness *h, size_t number, const void *spec, trd_erro
     return h->bytes < BATCH_BYTES ? TRD_OK : run_batch(h, error);
 }
 
-// A case keeps its number, and with it its values, whichever others run.
-static trd_status run_cases(harness *h, trd_error *error)
+// Counts `number` on, also past the cases that are left out.
+static trd_status add_specs(harness *h, const trd_suite *specs, size_t *number, trd_error *error)
 {
     const trd_device_info *info = trd_device_get_info(h->device);
-    const trd_specs *tables[] = {&h->suite->quick, &h->suite->full, &h->suite->large};
+    const trd_specs *tables[] = {&specs->quick, &specs->full, &specs->large};
     bool full = !h->desc->quick;
     bool wanted[] = {true, full, full && info->is_gpu && info->memory >= LARGE_CASES_NEED};
-
-    size_t number = 0;
     for (size_t i = 0; i < TRD_COUNT(tables); i++) {
         const char *rows = tables[i]->rows;
         for (size_t row = 0; wanted[i] && row < tables[i]->count; row++)
-            TRD_TRY(add_case(h, number + row, rows + row * tables[i]->row_size, error));
-        number += tables[i]->count;
+            TRD_TRY(add_case(h, *number + row, rows + row * tables[i]->row_size, error));
+        *number += tables[i]->count;
     }
-    size_t random_cases = full ? FULL_RANDOM_CASES : QUICK_RANDOM_CASES;
+    return TRD_OK;
+}
+
+// A case keeps its number, and with it its values, whichever others run.
+static trd_status run_cases(harness *h, trd_error *error)
+{
+    size_t number = 0;
+    for (const trd_suite *specs = h->suite; specs; specs = specs->more)
+        TRD_TRY(add_specs(h, specs, &number, error));
+    size_t random_cases = h->desc->quick ? QUICK_RANDOM_CASES : FULL_RANDOM_CASES;
     for (size_t i = 0; h->suite->build_random && i < random_cases; i++)
         TRD_TRY(add_case(h, number + i, NULL, error));
     return run_batch(h, error);

@@ -19,6 +19,7 @@ static const char *const properties[] = {
     "it needs f16 for x and W, and f16 or f32 for the rest",
     "it needs bf16 for x and W, and bf16 or f32 for the rest",
     "it needs bias, residual and out in rows of whole, aligned 16 bytes",
+    "it needs quantized weights",
 };
 
 static trd_status check(const trd_matmul_desc *desc, trd_door *door, trd_weights *w)
@@ -46,17 +47,20 @@ static trd_status check_up(const trd_door *door, const trd_weights *w, const trd
 {
     if (up->backend != w->backend || up->type != w->type || up->outputs != w->outputs ||
         up->inputs != w->inputs || up->matrix.panel != w->matrix.panel ||
-        up->matrix.stride != w->matrix.stride)
+        up->matrix.stride != w->matrix.stride || up->matrix.step != w->matrix.step ||
+        up->coding != w->coding)
         return TRD_REFUSE(door,
                           "up is [%" PRId64 ", %" PRId64 "] of %s and W is [%" PRId64 ", %" PRId64
                           "] of %s, and they must be made alike on one device",
-                          up->outputs, up->inputs, trd_type_name(up->type), w->outputs, w->inputs,
-                          trd_type_name(w->type));
+                          up->outputs, up->inputs, trd_weights_kind(up), w->outputs, w->inputs,
+                          trd_weights_kind(w));
     return TRD_OK;
 }
 
-static uint32_t layout_properties(const trd_matmul_desc *desc, const trd_weights *w)
+static uint32_t operand_properties(const trd_matmul_desc *desc, const trd_weights *w)
 {
+    if (w->coding)
+        return TRD_W_PACKED | (trd_aligned_to(&desc->x, 4) ? TRD_QUADS : 0);
     uint32_t found = w->matrix.panel == 1 ? TRD_W_STRIDED : TRD_W_PANELS;
     if (!desc->weights && w->matrix.stride == 1)
         found |= TRD_W_COLUMNS;
@@ -67,13 +71,17 @@ static uint32_t layout_properties(const trd_matmul_desc *desc, const trd_weights
         (w->matrix.stride >= w->inputs || w->outputs == 1) &&
         w->matrix.stride <= TRD_MAX_PADDED_STRIDE)
         found |= TRD_W_PADDED;
+    return found;
+}
 
+static uint32_t result_properties(const trd_matmul_desc *desc)
+{
     bool aligned = trd_aligned_to_16_bytes(&desc->bias);
     const trd_tensor *rows[] = {&desc->residual, &desc->out};
     for (size_t i = 0; i < TRD_COUNT(rows); i++)
         aligned = aligned && trd_aligned_to_16_bytes(rows[i]) &&
                   trd_stride(rows[i], 0) <= TRD_MAX_PADDED_STRIDE;
-    return found | (aligned ? TRD_OUT_ALIGNED : 0);
+    return aligned ? TRD_OUT_ALIGNED : 0;
 }
 
 static bool lacks_type(const trd_matmul_desc *desc, trd_type type)
@@ -99,7 +107,8 @@ static uint32_t type_properties(const trd_matmul_desc *desc, const trd_weights *
 static trd_status fill_job(const trd_matmul_desc *desc, const trd_weights *w, const trd_weights *up,
                            const trd_door *door, trd_job *job)
 {
-    job->properties = layout_properties(desc, w) | type_properties(desc, w);
+    job->properties =
+        operand_properties(desc, w) | result_properties(desc) | type_properties(desc, w);
     job->m = desc->x.rank == 1 ? 1 : desc->x.shape[0];
     job->n = up ? 2 * w->outputs : w->outputs;
     job->k = w->inputs;
@@ -112,6 +121,7 @@ static trd_status fill_job(const trd_matmul_desc *desc, const trd_weights *w, co
         .out_type = desc->out.type,
         .activation = desc->activation,
         .gated = up != NULL,
+        .w_coding = w->coding,
     };
     trd_matmul_params params = {
         .w = w->matrix,

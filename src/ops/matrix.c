@@ -44,6 +44,11 @@ trd_status trd_door_matrix(trd_door *door, const trd_weights *weights, const cha
     return trd_door_strides(door, name, tensor, &result->matrix.stride, &result->matrix.step);
 }
 
+const char *trd_weights_kind(const trd_weights *weights)
+{
+    return weights->coding ? trd_format_name(weights->format) : trd_type_name(weights->type);
+}
+
 bool trd_matrix_aligned_to(const trd_weights *weights, int64_t run)
 {
     const trd_matrix *matrix = &weights->matrix;

@@ -19,6 +19,9 @@ uint64_t trd_reference_encode(trd_type type, double value);
 // The value as it is after being stored in `type`.
 double trd_reference_round(trd_type type, double value);
 
+// Entry `index`, in row-major order, of the quantized matrix that `desc` describes.
+float trd_reference_weight(const trd_weights_desc *desc, int64_t index);
+
 // A tensor is `rows` rows of `width` entries, where the width is that of its last axis.
 int64_t trd_reference_rows(const trd_tensor *tensor);
 int64_t trd_reference_width(const trd_tensor *tensor);

@@ -12,6 +12,8 @@ static const spec quick[] = {
     {100, 384,  40,    BF16 | LOOKUP,                      0,            F32},
     {37,  70,   25,    F16,                                F32 | PADDED, IN_PLACE},
     {19,  33,   21,    F32 | TENSOR | ASKEW,               0,            F16 | ASKEW},
+    {37,  512,  25,    FORMAT(TRD_FORMAT_Q6_K) | EXTREME,  0,            F32},
+    {19,  77,   21,    FORMAT(TRD_FORMAT_NF4) | NESTED,    F32 | ASKEW,  IN_PLACE},
 };
 
 static const spec full[] = {
@@ -23,6 +25,10 @@ static const spec full[] = {
     {50,  64,   20,    F16 | LOOKUP | BORROWED | SHIFTED,  0,            F16},
     {50,  64,   20,    BF16 | TENSOR | TRANSPOSED,         F32 | REPEATED, F32},
     {50,  128,  20,    F16 | TENSOR | PADDED,              F16,          F16 | PADDED},
+    {300, 1280, 33,    FORMAT(TRD_FORMAT_Q4_K) | LOOKUP | BORROWED, F32, F32},
+    {50,  96,   20,    FORMAT(TRD_FORMAT_Q8_0) | EXTREME,  0,            BF16 | SPREAD},
+    {50,  33,   20,    FORMAT(TRD_FORMAT_INT8),            F16 | REPEATED, F16},
+    {0,   32,   15,    FORMAT(TRD_FORMAT_IQ4_NL),          0,            F32},
     {70000, 4,  70000, F16 | LOOKUP,                       0,            F32},
     {1,   1,    15,    F32,                                0,            F32},
     {0,   8,    15,    F32 | TENSOR,                       F32,          F32},
@@ -67,6 +73,8 @@ static bool build_random(trd_case *c)
     s.width = trd_case_pick(c, 4, 300);
     s.count = trd_case_pick(c, 1, 60);
     s.table = trd_case_pick_form(c, layouts | TENSOR | LOOKUP | BORROWED | CONVERTED);
+    if (trd_case_pick(c, 0, 2) == 0)
+        s.table = trd_case_pick_quantized(c, &s.width);
     s.residual = trd_case_pick(c, 0, 1) ? trd_case_pick_form(c, layouts) : 0;
     s.out = s.residual && trd_case_pick(c, 0, 1) ? IN_PLACE : trd_case_pick_form(c, layouts);
     return build(c, &s);

@@ -2,29 +2,11 @@
 // tile is at most 256 x 256 x 64), every way to hold the weights, activations past f16's range.
 #include <math.h>
 
-#include "check/suite.h"
-
-enum {
-    // The low bits are a trd_activation.
-    SILU = TRD_ACTIVATION_SILU,
-    GELU = TRD_ACTIVATION_GELU,
-    GELU_TANH = TRD_ACTIVATION_GELU_TANH,
-    RELU = TRD_ACTIVATION_RELU,
-    ACTIVATION_BITS = 7,
-
-    AS_F16 = 1 << 3, // `precision`
-    AS_BF16 = 1 << 4,
-    VECTOR = 1 << 5,   // `x`, `residual` and `out` have one axis
-    OUTLIERS = 1 << 6, // an activation of 100000 in the first row, and of -1e15 in the last
-};
+#include "check/cases/matmul.h"
 
 static const char *const activation_names[] = {"none", "silu", "gelu", "gelu_tanh", "relu"};
 
-typedef struct spec {
-    int64_t rows, outputs, inputs;
-    trd_form x, w, bias, residual, out;
-    unsigned options;
-} spec;
+typedef trd_matmul_spec spec;
 
 // Rows that differ only in their sizes mostly share their pipelines.
 // clang-format off
@@ -182,6 +164,8 @@ static bool build_random(trd_case *c)
     s.inputs = tidy ? 64 * trd_case_pick(c, 1, 6) : trd_case_pick(c, 8, 400);
     s.x = trd_case_pick_form(c, layouts);
     s.w = tidy ? s.x & TYPE_BITS : trd_case_pick_form(c, holders);
+    if (trd_case_pick(c, 0, 2) == 0)
+        s.w = trd_case_pick_quantized(c, &s.inputs);
     s.bias = trd_case_pick(c, 0, 1) ? trd_case_pick_form(c, layouts & SHIFTED) : 0;
     s.residual = trd_case_pick(c, 0, 1) ? trd_case_pick_form(c, layouts) : 0;
     s.out = s.residual && trd_case_pick(c, 0, 1) ? IN_PLACE : trd_case_pick_form(c, layouts);
@@ -199,6 +183,7 @@ const trd_suite trd_matmul_suite = {
     .large = TRD_SPECS(large),
     .build = build,
     .build_random = build_random,
+    .more = &trd_quantized_matmul_cases,
 };
 
 const trd_suite trd_gated_matmul_suite = {
@@ -209,4 +194,5 @@ const trd_suite trd_gated_matmul_suite = {
     .large = TRD_SPECS(gated_large),
     .build = build,
     .build_random = build_random,
+    .more = &trd_quantized_gated_matmul_cases,
 };

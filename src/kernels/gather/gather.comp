@@ -14,7 +14,7 @@ void main()
     uint row = group_index() * TILE_M + thread_index() / LANES;
     if (row >= p.count)
         return;
-    uint id = uint(load_int(p.ids, row)); // a negative one becomes too large
+    uint id = p.ids == 0 ? row : uint(load_int(p.ids, row)); // a negative one becomes too large
     Row entry = Row(element(p.table.address, table_type, uint64_t(id) * p.table.stride),
                     uint64_t(p.table.step) * size_of(table_type), p.width, table_type, QUADS);
     Row residual =

@@ -5,9 +5,10 @@
 extern const trd_code trd_gather_code;
 
 static const trd_variant vulkan_rows[] = {
-    {"quads", TRD_ON_VULKAN, TRD_QUADS, &trd_gather_code, .tile = {.m = 2, .threads = 256},
-     .speed = 4},
-    {"strided", TRD_ON_VULKAN, 0, &trd_gather_code, .tile = {.m = 2, .threads = 256}, .speed = 1},
+    {"quads", TRD_ON_VULKAN, TRD_TABLE_PLAIN | TRD_QUADS, &trd_gather_code,
+     .tile = {.m = 2, .threads = 256}, .speed = 4},
+    {"strided", TRD_ON_VULKAN, TRD_TABLE_PLAIN, &trd_gather_code, .tile = {.m = 2, .threads = 256},
+     .speed = 1},
 };
 
 static const trd_variant_table vulkan = {vulkan_rows, TRD_COUNT(vulkan_rows)};

@@ -3,7 +3,8 @@
 // after another, each small enough for the first. Meanwhile the next panel is fetched. Sums collect
 // in f32, and the bias, activation, gate and residual are applied as they are written.
 //
-// A few rows against a row-major W go to cpu_dots.c.
+// Quantized weights are decoded into such a panel. A few rows go to cpu_codes.c if W is quantized,
+// and to cpu_dots.c if it is row-major.
 #include "kernels/matmul/cpu.h"
 
 #include "kernels/simd/panel.h"
@@ -44,10 +45,10 @@ static trd_columns find_piece(const trd_matmul_task *t, piece at)
     }
     int64_t output = t->left + at.panel * PANEL;
     trd_line line = trd_matrix_line(&matrix, t->c.w_type, output, t->p->inputs);
-    bool packed = matrix.panel > 1;
+    bool in_panels = matrix.panel > 1;
     return (trd_columns){trd_line_part(line, at.input, at.depth),
-                         (packed ? 1 : matrix.stride) * trd_bytes_of(line.type),
-                         packed ? PANEL : trd_min(PANEL, t->p->outputs - output), NULL};
+                         (in_panels ? 1 : matrix.stride) * trd_bytes_of(line.type),
+                         in_panels ? PANEL : trd_min(PANEL, t->p->outputs - output), NULL};
 }
 
 // Whether the columns already form a panel, of some type and with some step between its rows.
@@ -103,7 +104,7 @@ static void plan_fetches(trd_panel_product *product, const trd_matmul_task *t, p
 }
 
 // The common case, compiled with a constant step.
-static void multiply_packed_f32(trd_panel_product product, const float *panel)
+static void multiply_f32_panel(trd_panel_product product, const float *panel)
 {
     product.panel = (const char *)panel;
     product.panel_step = PANEL;
@@ -112,31 +113,53 @@ static void multiply_packed_f32(trd_panel_product product, const float *panel)
     trd_panel_multiply(product, TRD_F32, true);
 }
 
-static void multiply_piece(const trd_matmul_task *t, workspace *w, piece at, piece next)
+// The product of the block of x with a piece, whose panel is yet to be set.
+static trd_panel_product product_for(const trd_matmul_task *t, workspace *w, piece at)
 {
-    trd_type type = t->c.w_type;
-    trd_columns columns = find_piece(t, at);
-    int64_t passes = trd_panel_passes(t->rows);
     trd_panel_product product = {
         .a = w->x,
         .a_stride = X_STRIDE,
         .a_step = 1,
-        .panel = trd_pointer(columns.first.address),
-        .panel_step = t->p->w.step,
         .rows = t->rows,
         .depth = at.depth,
         .sums = w->sums + at.panel * PANEL,
         .sums_stride = SUMS_STRIDE,
         .add = at.input > 0,
-        .by_step = {find_piece(t, next).first.address, trd_ceil_div(columns.first.step, passes)},
     };
     plan_fetches(&product, t, at);
+    return product;
+}
+
+static void multiply_quantized_piece(const trd_matmul_task *t, const trd_packed packed[2],
+                                     workspace *w, piece at, piece next)
+{
+    int64_t panels = count_panels(t), first = t->left / PANEL;
+    trd_decode_panel(w->panel, &packed[at.panel / panels], first + at.panel % panels, at.input,
+                     at.depth);
+    trd_panel_product product = product_for(t, w, at);
+    int64_t input_bytes = trd_codes_offset(t->c.w_coding, 1) / TRD_UNIT;
+    product.by_step = (trd_walk){
+        trd_codes_address(&packed[next.panel / panels], first + next.panel % panels, next.input),
+        trd_ceil_div(input_bytes, trd_panel_passes(t->rows))};
+    multiply_f32_panel(product, w->panel);
+}
+
+static void multiply_piece(const trd_matmul_task *t, workspace *w, piece at, piece next)
+{
+    trd_type type = t->c.w_type;
+    trd_columns columns = find_piece(t, at);
+    int64_t passes = trd_panel_passes(t->rows);
+    trd_panel_product product = product_for(t, w, at);
+    product.panel = trd_pointer(columns.first.address);
+    product.panel_step = t->p->w.step;
+    product.by_step =
+        (trd_walk){find_piece(t, next).first.address, trd_ceil_div(columns.first.step, passes)};
 
     if (is_panel(&columns) && type == TRD_F32 && product.panel_step == PANEL) {
-        multiply_packed_f32(product, (const float *)product.panel);
+        multiply_f32_panel(product, (const float *)product.panel);
     } else if (!is_panel(&columns) || passes > 2) { // a copy pays once it is read three times
         copy_panel(w->panel, &columns);
-        multiply_packed_f32(product, w->panel);
+        multiply_f32_panel(product, w->panel);
     } else if (type == TRD_F32) {
         trd_panel_multiply(product, TRD_F32, true);
     } else if (type == TRD_F16) {
@@ -146,31 +169,53 @@ static void multiply_piece(const trd_matmul_task *t, workspace *w, piece at, pie
     }
 }
 
-static void matmul(const trd_group *group)
+// `packed` is NULL for plain weights.
+static void matmul_by_panels(const trd_matmul_task *t, const trd_packed *packed, int64_t most_depth,
+                             workspace *w)
 {
-    trd_matmul_task t = trd_find_matmul_task(group);
-    if (t.rows <= TRD_DOT_ROWS && t.p->w.panel == 1 && t.p->w.step == 1) {
-        trd_matmul_by_dots(&t, group->shared);
-        return;
-    }
-    workspace *w = group->shared;
-    int64_t panels = count_panels(&t) * (t.c.gated ? 2 : 1), inputs = t.p->inputs, input = 0;
+    int64_t panels = count_panels(t) * (t->c.gated ? 2 : 1), inputs = t->p->inputs, input = 0;
     do { // at least once, so that a sum of no terms is set to zero
-        int64_t depth = trd_min(group->tile->k, inputs - input);
-        for (int64_t row = 0; row < t.rows; row++)
-            trd_read_all(w->x + row * X_STRIDE, trd_x_line(&t, row, input, depth));
+        int64_t depth = trd_min(most_depth, inputs - input);
+        for (int64_t row = 0; row < t->rows; row++)
+            trd_read_all(w->x + row * X_STRIDE, trd_x_line(t, row, input, depth));
         for (piece at = {0, input, depth}; at.panel < panels; at.panel++) {
             piece next = at.panel + 1 < panels ? (piece){at.panel + 1, input, depth}
                                                : (piece){0, input + depth, 0};
-            multiply_piece(&t, w, at, next);
+            if (packed)
+                multiply_quantized_piece(t, packed, w, at, next);
+            else
+                multiply_piece(t, w, at, next);
         }
         input += depth;
     } while (input < inputs);
 
-    for (int64_t row = 0; row < t.rows; row++) {
+    for (int64_t row = 0; row < t->rows; row++) {
         const float *sums = w->sums + row * SUMS_STRIDE;
-        trd_write_results(&t, row, sums, sums + count_panels(&t) * PANEL);
+        trd_write_results(t, row, sums, sums + count_panels(t) * PANEL);
     }
+}
+
+static void matmul_quantized(const trd_matmul_task *t, const trd_group *group)
+{
+    trd_packed packed[2]; // W and U
+    trd_matrix matrix = t->p->w;
+    for (uint32_t i = 0; i <= t->c.gated; i++, matrix.address = t->p->up)
+        trd_packed_open(&packed[i], matrix, t->c.w_coding, t->p->outputs, t->p->inputs);
+    if (t->rows <= TRD_CODE_ROWS && !packed[0].ragged)
+        trd_matmul_by_codes(t, packed, group->shared);
+    else
+        matmul_by_panels(t, packed, group->tile->k, group->shared);
+}
+
+static void matmul(const trd_group *group)
+{
+    trd_matmul_task t = trd_find_matmul_task(group);
+    if (t.c.w_coding)
+        matmul_quantized(&t, group);
+    else if (t.rows <= TRD_DOT_ROWS && t.p->w.panel == 1 && t.p->w.step == 1)
+        trd_matmul_by_dots(&t, group->shared);
+    else
+        matmul_by_panels(&t, NULL, group->tile->k, group->shared);
 }
 
 // Speeds are tenths of the GFLOP/s of one Zen 4 core. Smaller tiles read x and W more often, but

@@ -1,14 +1,16 @@
-// What the CPU's two ways to multiply share: a group's task, and how its results are written.
+// What the CPU's three ways to multiply share: a group's task, and how its results are written.
 #ifndef TRD_KERNELS_MATMUL_CPU_H
 #define TRD_KERNELS_MATMUL_CPU_H
 
 #include "kernels/matmul/params.h"
+#include "kernels/simd/codes.h"
 #include "kernels/simd/functions.h"
 #include "kernels/simd/line.h"
 
 enum {
     TRD_MAX_OUTPUTS = 384, // in a tile
     TRD_DOT_ROWS = 12,     // above this many, it pays to turn the rows of W into panels
+    TRD_CODE_ROWS = 4,     // and above this many, to decode quantized weights into panels
 };
 
 typedef struct trd_matmul_task {
@@ -80,5 +82,10 @@ static inline void trd_write_results(const trd_matmul_task *t, int64_t row, cons
 // For up to TRD_DOT_ROWS rows of x, and a W whose rows have no gaps.
 void TRD_AT_LEVEL(trd_matmul_by_dots)(const trd_matmul_task *t, void *shared);
 #define trd_matmul_by_dots TRD_AT_LEVEL(trd_matmul_by_dots)
+
+// For up to TRD_CODE_ROWS rows of x, and a W and a U that are not `ragged`.
+void TRD_AT_LEVEL(trd_matmul_by_codes)(const trd_matmul_task *t, const trd_packed packed[2],
+                                       void *shared);
+#define trd_matmul_by_codes TRD_AT_LEVEL(trd_matmul_by_codes)
 
 #endif

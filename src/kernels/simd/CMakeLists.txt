@@ -1,5 +1,6 @@
 # The CPU kernels are written once, over vector.h, and compiled for each level of instructions.
 set(cpu_kernels
+    codes.c
     line.c
     panel.c
     ../attention/cpu.c
@@ -11,6 +12,7 @@ set(cpu_kernels
     ../elementwise/cpu.c
     ../gather/cpu.c
     ../matmul/cpu.c
+    ../matmul/cpu_codes.c
     ../matmul/cpu_dots.c
     ../merge/cpu.c
     ../norm/cpu.c

@@ -78,6 +78,61 @@ TRD_INLINE void trd_store_f16(void *to, trd_vec value)
     _mm_storeu_si128(to, _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
 }
 
+TRD_INLINE trd_bits trd_load_bytes(const void *from)
+{
+    return (trd_bits)_mm256_cvtepu8_epi32(_mm_loadl_epi64(from));
+}
+
+TRD_INLINE trd_ints trd_byte_of(trd_bits value, int byte)
+{
+    if (byte == 0 || byte == 3)
+        return (trd_ints)(byte == 0 ? value & 255 : value >> 24);
+    trd_bits sources = (trd_bits){0, 4, 8, 12, 0, 4, 8, 12} + (0x80808000U + (uint32_t)byte);
+    return (trd_ints)_mm256_shuffle_epi8((__m256i)value, (__m256i)sources);
+}
+
+TRD_INLINE trd_vec trd_look_up(const float *table, trd_ints index)
+{
+    return _mm256_i32gather_ps(table, (__m256i)index, sizeof(float));
+}
+
+// Plane i holds byte i of every entry, so one shuffle finds that byte of 32 weights.
+typedef struct trd_book {
+    __m256i planes[4];
+} trd_book;
+
+TRD_INLINE trd_book trd_book_of(const float *entries)
+{
+    trd_book book;
+    for (int plane = 0; plane < 4; plane++) {
+        uint8_t bytes[16];
+        for (int i = 0; i < 16; i++)
+            bytes[i] = ((const uint8_t *)entries)[4 * i + plane];
+        book.planes[plane] = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)bytes));
+    }
+    return book;
+}
+
+TRD_INLINE void trd_look_up_bytes(trd_vec entries[4], const trd_book *book, trd_bits indices)
+{
+    // Interleaving the planes sends each group of four bytes to a vector, so those are gathered.
+    __m128i order = _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+    __m256i sorted = _mm256_shuffle_epi8((__m256i)indices, _mm256_broadcastsi128_si256(order));
+    __m256i halves[2][2];
+    TRD_UNROLL
+    for (int half = 0; half < 2; half++) {
+        __m256i low = _mm256_shuffle_epi8(book->planes[2 * half], sorted);
+        __m256i high = _mm256_shuffle_epi8(book->planes[2 * half + 1], sorted);
+        halves[0][half] = _mm256_unpacklo_epi8(low, high);
+        halves[1][half] = _mm256_unpackhi_epi8(low, high);
+    }
+    TRD_UNROLL
+    for (int i = 0; i < 2; i++) {
+        entries[2 * i] = (trd_vec)_mm256_unpacklo_epi16(halves[i][0], halves[i][1]);
+        entries[2 * i + 1] = (trd_vec)_mm256_unpackhi_epi16(halves[i][0], halves[i][1]);
+    }
+}
+
 TRD_INLINE void trd_transpose_square(trd_vec rows[TRD_LANES])
 {
     trd_vec quads[8]; // each half holds one column of four rows

@@ -91,6 +91,40 @@ TRD_INLINE void trd_store_f16(void *to, trd_vec value)
                                     trd_to_f16(value[2]), trd_to_f16(value[3])});
 }
 
+// A byte in memory for each lane.
+TRD_INLINE trd_bits trd_load_bytes(const void *from)
+{
+    const uint8_t *bytes = from;
+    return (trd_bits){bytes[0], bytes[1], bytes[2], bytes[3]};
+}
+
+// One of the four bytes of each lane. `byte` should be a constant.
+TRD_INLINE trd_ints trd_byte_of(trd_bits value, int byte)
+{
+    return (trd_ints)(value >> 8 * byte & 255);
+}
+
+TRD_INLINE trd_vec trd_look_up(const float *table, trd_ints index)
+{
+    return (trd_vec){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
+}
+
+// A table of 16 entries, in the form that is quickest to look up in.
+typedef const float *trd_book;
+
+TRD_INLINE trd_book trd_book_of(const float *entries)
+{
+    return entries;
+}
+
+// Gives the entries for each of the four bytes of the lanes.
+TRD_INLINE void trd_look_up_bytes(trd_vec entries[4], const trd_book *book, trd_bits indices)
+{
+    TRD_UNROLL
+    for (int byte = 0; byte < 4; byte++)
+        entries[byte] = trd_look_up(*book, trd_byte_of(indices, byte));
+}
+
 TRD_INLINE void trd_transpose_square(trd_vec rows[TRD_LANES])
 {
     trd_vec a = rows[0], b = rows[1], c = rows[2], d = rows[3];

@@ -66,6 +66,11 @@ TRD_INLINE trd_vec trd_load_as(const void *from, trd_type type)
     return type == TRD_F16 ? trd_load_f16(from) : (trd_vec)(trd_load_halves(from) << 16);
 }
 
+TRD_INLINE trd_vec trd_to_floats(trd_ints integers)
+{
+    return __builtin_convertvector(integers, trd_vec);
+}
+
 // As trd_to_bf16.
 TRD_INLINE void trd_store_bf16(void *to, trd_vec value)
 {
