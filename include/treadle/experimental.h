@@ -72,7 +72,7 @@ typedef struct trd_sample_settings {
 // order of their ids. A row with NaN or +inf, or with nothing but -inf, gives -1.
 typedef struct trd_sample_desc {
     trd_op op;
-    trd_tensor logits;   // f32 [rows, vocabulary] with no gaps in a row
+    trd_tensor logits;   // f32 [rows, vocabulary] with no gaps in a row, of up to 2^19 tokens
     trd_tensor settings; // i32 [rows, 8] with no gaps: a trd_sample_settings for each row
     // Optional i32 [slots, ceil(vocabulary / 32)] with no gaps in a row. Token t has been seen if
     // bit t % 32 of word t / 32 is set, and a draw sets its token's. No two rows may share a slot.

@@ -127,6 +127,7 @@ typedef struct trd_case {
         trd_merge_desc merge;
         trd_cache_write_desc cache_write;
         trd_copy_pages_desc copy_pages;
+        trd_sample_desc sample;
     } desc;
     trd_random random;
     trd_operand operands[TRD_MAX_OPERANDS];

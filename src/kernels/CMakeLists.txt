@@ -1,5 +1,5 @@
 foreach(op attention cache_write copy_pages elementwise gather matmul merge norm pool rope
-           softmax)
+           sample softmax)
   target_sources(treadle-objects PRIVATE ${op}/variants.c)
 endforeach()
 add_subdirectory(simd)
@@ -9,7 +9,8 @@ foreach(op cache_write copy_pages elementwise gather merge norm pool rope softma
 endforeach()
 
 foreach(kernel attention/combine attention/decode attention/schedule attention/tiled
-               matmul/matvec matmul/stage matmul/tiled matmul/vecmat rope/step)
+               matmul/matvec matmul/stage matmul/tiled matmul/vecmat rope/step
+               sample/draw sample/scan)
   string(REPLACE / _ name ${kernel})
   treadle_add_shader(${name} ${kernel}.comp)
 endforeach()

@@ -16,6 +16,7 @@ extern const trd_variant_table *const trd_norm_tables[];
 extern const trd_variant_table *const trd_pool_tables[];
 extern const trd_variant_table *const trd_qk_norm_rope_tables[];
 extern const trd_variant_table *const trd_rope_tables[];
+extern const trd_variant_table *const trd_sample_tables[];
 extern const trd_variant_table *const trd_softmax_tables[];
 
 #endif

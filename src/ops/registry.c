@@ -11,6 +11,7 @@ static const trd_operator *const operators[] = {
     &trd_pool_operator,        &trd_matmul_operator,          &trd_gated_matmul_operator,
     &trd_attention_operator,   &trd_paged_attention_operator, &trd_merge_operator,
     &trd_cache_write_operator, &trd_copy_pages_operator,      &trd_dequantize_operator,
+    &trd_sample_operator,
 };
 
 const trd_operator *trd_operator_of(uint32_t kind)

@@ -75,6 +75,14 @@ void trd_reference_qk_norm_rope(const trd_qk_norm_rope_desc *desc, const double 
                                 const double *q_weight, const double *k_weight,
                                 trd_reference_angles angles, double *q_out, double *k_out);
 
+// The probability of each token of one row, or false if the row gives -1. `seen` is the row of the
+// settings' slot, or NULL.
+bool trd_reference_sample_odds(const trd_sample_settings *s, int64_t vocabulary,
+                               const double *logits, const double *seen, double *odds);
+
+// The token whose part of the line from 0 to 1 holds `fraction`, or is nearest to it.
+int64_t trd_reference_draw(const double *odds, int64_t vocabulary, double fraction);
+
 // With `up`, this is the gated product. Both `w` and `up` are [outputs, inputs].
 void trd_reference_matmul(const trd_matmul_desc *desc, const double *x, const double *w,
                           const double *up, const double *bias, const double *residual,

@@ -125,6 +125,13 @@ static void choose_for_rows(const trd_caps *caps, trd_type type, int64_t rows, i
     pool.x = pool.out = x;
     pool.starts = SHAPED(TRD_I32, rows + 1);
     choose(caps, &pool.op);
+
+    trd_sample_desc sample;
+    trd_op_init(&sample.op, TRD_OP_SAMPLE, sizeof sample);
+    sample.logits = SHAPED(TRD_F32, rows, width);
+    sample.settings = SHAPED(TRD_I32, rows, 8);
+    sample.tokens = SHAPED(TRD_I32, rows);
+    choose(caps, &sample.op);
 }
 
 // Small sizes as often as large ones, and half of them aligned.
@@ -224,6 +231,27 @@ static void one_row_stays_off_the_matrix_units(void **state)
     assert_string_equal(family_of(choose_product(&h100, p)), "plain");
 }
 
+static const char *choose_rope(int64_t tokens)
+{
+    trd_tensor qkv = SHAPED(TRD_F16, tokens, 48, 128);
+    trd_qk_norm_rope_desc desc;
+    trd_op_init(&desc.rope.op, TRD_OP_QK_NORM_ROPE, sizeof desc);
+    desc.rope.x = desc.rope.out = trd_tensor_slice(qkv, 1, 0, 32);
+    desc.k = trd_tensor_slice(qkv, 1, 32, 8);
+    desc.v = trd_tensor_slice(qkv, 1, 40, 8);
+    desc.slots = SHAPED(TRD_I32, tokens);
+    desc.k_cache = desc.v_cache = SHAPED(TRD_F16, 1000, 16, 8, 128);
+    return choose(&h100, &desc.rope.op)->name;
+}
+
+static void only_few_tokens_get_the_rope_for_steps(void **state)
+{
+    (void)state;
+    assert_string_equal(choose_rope(1), "step");
+    assert_string_equal(choose_rope(32), "step");
+    assert_string_not_equal(choose_rope(2048), "step");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -231,6 +259,7 @@ int main(void)
         cmocka_unit_test(large_problems_get_the_best_tier),
         cmocka_unit_test(one_row_gets_a_smaller_tile_than_many),
         cmocka_unit_test(one_row_stays_off_the_matrix_units),
+        cmocka_unit_test(only_few_tokens_get_the_rope_for_steps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -22,7 +22,9 @@ enum {
     TRD_BENCH_MASKED = 1 << 3, // causal, by way of a mask
     TRD_BENCH_SPLIT = 1 << 4,  // the cache's layout
     TRD_BENCH_FP8 = 1 << 5,
-    TRD_BENCH_UNEVEN = 1 << 6, // one sequence is 100 times as long as the others
+    TRD_BENCH_UNEVEN = 1 << 6,   // one sequence is 100 times as long as the others
+    TRD_BENCH_FILTERED = 1 << 7, // by top-k and top-p
+    TRD_BENCH_NUCLEUS = 1 << 8,  // by top-p alone
 };
 
 typedef struct trd_bench trd_bench;
@@ -45,7 +47,7 @@ trd_bench_runner trd_bench_matmul;
 // Sizes: sequences, heads, KV heads, tokens, width.
 trd_bench_runner trd_bench_prefill, trd_bench_decode, trd_bench_paged;
 // Sizes: rows, width.
-trd_bench_runner trd_bench_norm;
+trd_bench_runner trd_bench_norm, trd_bench_sample;
 // Sizes: texts, tokens in each.
 trd_bench_runner trd_bench_qwen3, trd_bench_minilm;
 

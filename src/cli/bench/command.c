@@ -39,6 +39,9 @@ static const bench_case cases[] = {
                                                                     TRD_BENCH_FP8,      true},
     {"paged-uneven",    trd_bench_paged,   {32, 32, 8, 1000, 128},  TRD_BENCH_UNEVEN,   true},
     {"norm",            trd_bench_norm,    {16384, 1024},           0,                  false},
+    {"sample-greedy",   trd_bench_sample,  {1, 151936},             0,                  false},
+    {"sample",          trd_bench_sample,  {1, 151936},             TRD_BENCH_FILTERED, false},
+    {"sample-nucleus",  trd_bench_sample,  {1, 151936},             TRD_BENCH_NUCLEUS,  false},
     {"embed-batch",     trd_bench_qwen3,   {64, 512},               0,                  true},
     {"embed-query",     trd_bench_qwen3,   {1, 32},                 0,                  false},
     {"embed-minilm",    trd_bench_minilm,  {64, 128},               0,                  false},
@@ -194,7 +197,7 @@ const trd_command trd_bench_command = {
                "  prefill-causal, prefill-masked, prefill-full, decode-short, decode-long,\n"
                "  decode-batch, paged, paged-split, paged-fp8, paged-split-fp8, paged-uneven\n"
                "      sequences x heads x KV heads x tokens x width\n"
-               "  norm\n"
+               "  norm, sample-greedy, sample, sample-nucleus\n"
                "      rows x width\n"
                "  embed-batch, embed-query, embed-minilm\n"
                "      texts x tokens\n"

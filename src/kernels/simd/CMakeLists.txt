@@ -18,6 +18,8 @@ set(cpu_kernels
     ../norm/cpu.c
     ../pool/cpu.c
     ../rope/cpu.c
+    ../sample/cpu.c
+    ../sample/cpu_scan.c
     ../softmax/cpu.c)
 
 # treadle_add_cpu_level(LEVEL FLAG...) adds a copy of them built on LEVEL.h. Each copy is a set of
