@@ -20,6 +20,9 @@ extern "C" {
 // `seed`, in the config's "dtype" or "torch_dtype" (default "float32"). It has no tokenizer, so it
 // takes no text. A decoder pools the last token, an encoder takes the mean, and both normalise.
 // `desc` may be NULL, and its path is not used.
+//
+// With "quantization" in the config, as "q4_k_m" or a name from trd_format_name, the matrices have
+// the formats that llama-quantize would give them, or transformers with those of bitsandbytes.
 TRD_API trd_status trd_embedder_open_random(trd_device *device, const trd_embedder_desc *desc,
                                             const char *config, uint64_t seed,
                                             trd_embedder **embedder, trd_error *error);

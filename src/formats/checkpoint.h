@@ -61,7 +61,7 @@ trd_status trd_checkpoint_open_safetensors(const char *folder, trd_checkpoint **
 trd_status trd_checkpoint_open_gguf(const char *path, trd_checkpoint **checkpoint,
                                     trd_error *error);
 
-// Seeded random tensors, under any name, for a model of these sizes.
+// Seeded random tensors, under any name, for a model of these sizes and this quantization.
 trd_status trd_checkpoint_open_random(const trd_config *config, uint64_t seed,
                                       trd_checkpoint **checkpoint, trd_error *error);
 

@@ -112,10 +112,7 @@ static void read_config(trd_fields *fields, trd_config *config)
     trd_config_check_heads(fields, config);
     config->declared_type = read_declared_type(fields);
     config->predicts_next_token = config->causal && is_causal_language_model(fields);
-
-    if (trd_field(fields, "quantization_config"))
-        trd_fields_fail(fields, TRD_UNSUPPORTED,
-                        "it has a \"quantization_config\"; choose the unquantized model");
+    trd_quantization_check_method(fields);
 }
 
 trd_status trd_config_load(const char *folder, trd_config *config, trd_error *error)
@@ -133,6 +130,7 @@ trd_status trd_config_parse(const char *text, trd_config *config, trd_error *err
     trd_fields fields;
     trd_fields_parse(&fields, "the config", text, error);
     read_config(&fields, config);
+    config->quantization = trd_quantization_read(&fields);
     return trd_fields_close(&fields);
 }
 

@@ -3,6 +3,7 @@
 #define TRD_FORMATS_CONFIG_H
 
 #include "formats/fields.h"
+#include "formats/quantization.h"
 #include "formats/rope.h"
 
 typedef enum trd_family {
@@ -33,9 +34,10 @@ typedef struct trd_config {
     float epsilon;
     trd_activation activation;
     bool causal;
-    bool attention_bias;      // of the query, key and value projections
-    bool predicts_next_token; // it was saved as a causal language model
-    trd_type declared_type;   // what it says of its weights; a checkpoint's own types prevail
+    bool attention_bias;           // of the query, key and value projections
+    bool predicts_next_token;      // it was saved as a causal language model
+    trd_type declared_type;        // what it says of its weights; a checkpoint's own types prevail
+    trd_quantization quantization; // of random weights
 
     // Decoders only.
     trd_rope rope;
@@ -66,7 +68,7 @@ static inline int64_t trd_qkv_width(const trd_config *config)
 // Reads the config.json in `folder`.
 trd_status trd_config_load(const char *folder, trd_config *config, trd_error *error);
 
-// Reads the text of one.
+// Reads the text of one, which may also have the key "quantization".
 trd_status trd_config_parse(const char *text, trd_config *config, trd_error *error);
 
 // These two are for the reader of each format.

@@ -6,6 +6,8 @@
 
 #include "common/numbers.h"
 
+#define REMEDY "; choose F32, F16, BF16 or bitsandbytes weights, or a GGUF file"
+
 enum {
     LENGTH_SIZE = 8,
     LONGEST_HEADER = 100 * 1000 * 1000, // the format's own limit
@@ -68,9 +70,8 @@ static trd_status read_entry(const trd_safetensors *file, const char *name, entr
         return TRD_FAIL(error, TRD_BAD_FILE, "\"%s\" has no \"dtype\"" TRD_DAMAGED, name);
     *tensor = (entry){name, find_dtype(type), json_object_get(fields, "shape"), 0, 0};
     if (!tensor->dtype)
-        return TRD_FAIL(error, TRD_UNSUPPORTED,
-                        "\"%s\" has the unknown \"dtype\" %s; choose F32, F16 or BF16 weights",
-                        name, type);
+        return TRD_FAIL(error, TRD_UNSUPPORTED, "\"%s\" has the unknown \"dtype\" %s" REMEDY, name,
+                        type);
     uint64_t bytes;
     if (!count_bytes(tensor->shape, tensor->dtype->size, &bytes))
         return TRD_FAIL(error, TRD_BAD_FILE, "\"%s\" has an impossible \"shape\"" TRD_DAMAGED,
@@ -202,29 +203,55 @@ static trd_status check_shape(const entry *tensor, trd_extent extent, trd_error 
     return status;
 }
 
-static trd_status find(const trd_safetensors *file, const char *name, trd_extent extent,
-                       trd_stored *stored, trd_error *error)
+static trd_status find(const trd_safetensors *file, const char *name, entry *tensor,
+                       trd_error *error)
 {
     if (!json_object_get(file->header, name))
         return TRD_FAIL(error, TRD_BAD_FILE,
                         "\"%s\" is missing; take the weights and config.json from the same model",
                         name);
+    return read_entry(file, name, tensor, error);
+}
+
+static trd_region bytes_of(const trd_safetensors *file, const entry *tensor)
+{
+    return (trd_region){file->mapping.bytes + file->data_offset + tensor->begin,
+                        (size_t)(tensor->end - tensor->begin)};
+}
+
+static trd_status read_floats(const trd_safetensors *file, const char *name, trd_extent extent,
+                              trd_stored *stored, trd_error *error)
+{
     entry tensor;
-    TRD_TRY(read_entry(file, name, &tensor, error));
+    TRD_TRY(find(file, name, &tensor, error));
     if (tensor.dtype->type == TRD_NONE)
-        return TRD_FAIL(error, TRD_UNSUPPORTED, "\"%s\" is %s; choose F32, F16 or BF16 weights",
-                        name, tensor.dtype->name);
+        return TRD_FAIL(error, TRD_UNSUPPORTED, "\"%s\" is %s" REMEDY, name, tensor.dtype->name);
     TRD_TRY(check_shape(&tensor, extent, error));
-    *stored = (trd_stored){
-        .data = file->mapping.bytes + file->data_offset + tensor.begin,
-        .size = (size_t)(tensor.end - tensor.begin),
-        .type = tensor.dtype->type,
-    };
+    trd_region bytes = bytes_of(file, &tensor);
+    *stored = (trd_stored){.data = bytes.data, .size = bytes.size, .type = tensor.dtype->type};
     return TRD_OK;
 }
 
 trd_status trd_safetensors_read(const trd_safetensors *file, const char *name, trd_extent extent,
                                 trd_stored *stored, trd_error *error)
 {
-    return trd_within(file->path.text, find(file, name, extent, stored, error), error);
+    return trd_within(file->path.text, read_floats(file, name, extent, stored, error), error);
+}
+
+static trd_status read_bytes(const trd_safetensors *file, const char *name, const char *type,
+                             const trd_extent *extent, trd_region *bytes, trd_error *error)
+{
+    entry tensor;
+    TRD_TRY(find(file, name, &tensor, error));
+    if (type && strcmp(type, tensor.dtype->name) != 0)
+        return TRD_FAIL(error, TRD_BAD_FILE, "\"%s\" is %s, and must be %s" TRD_DAMAGED, name,
+                        tensor.dtype->name, type);
+    *bytes = bytes_of(file, &tensor);
+    return extent ? check_shape(&tensor, *extent, error) : TRD_OK;
+}
+
+trd_status trd_safetensors_bytes(const trd_safetensors *file, const char *name, const char *type,
+                                 const trd_extent *extent, trd_region *bytes, trd_error *error)
+{
+    return trd_within(file->path.text, read_bytes(file, name, type, extent, bytes, error), error);
 }

@@ -21,7 +21,12 @@ typedef struct trd_safetensors {
 trd_status trd_safetensors_open(trd_safetensors *file, const trd_path *path, trd_error *error);
 void trd_safetensors_close(trd_safetensors *file);
 
+// A tensor of floats.
 trd_status trd_safetensors_read(const trd_safetensors *file, const char *name, trd_extent extent,
                                 trd_stored *stored, trd_error *error);
+
+// Any tensor. It must have the "dtype" `type` and the extent, unless they are NULL.
+trd_status trd_safetensors_bytes(const trd_safetensors *file, const char *name, const char *type,
+                                 const trd_extent *extent, trd_region *bytes, trd_error *error);
 
 #endif

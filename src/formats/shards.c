@@ -1,23 +1,6 @@
-// A checkpoint of one safetensors file, or of several under an index.
-#include <stdlib.h>
+#include "formats/shards.h"
 
-#include "common/array.h"
-#include "formats/safetensors.h"
-
-typedef struct shard {
-    const char *name; // as the index gives it
-    trd_safetensors file;
-} shard;
-
-typedef struct shards {
-    trd_checkpoint base;
-    TRD_ARRAY(shard) list;
-    trd_path index_path;
-    json_t *index; // NULL if there is one file
-    json_t *map;   // within the index: from each tensor's name to its shard's
-} shards;
-
-static const trd_safetensors *find_shard(const shards *all, const char *name)
+static const trd_safetensors *find_shard(const trd_shards *all, const char *name)
 {
     for (size_t i = 0; name && i < all->list.count; i++)
         if (strcmp(all->list.items[i].name, name) == 0)
@@ -25,57 +8,41 @@ static const trd_safetensors *find_shard(const shards *all, const char *name)
     return NULL;
 }
 
-static const trd_safetensors *file_of(const shards *all, const char *tensor)
+static const trd_safetensors *file_of(const trd_shards *all, const char *tensor)
 {
     if (!all->index)
         return &all->list.items[0].file;
     return find_shard(all, json_string_value(json_object_get(all->map, tensor)));
 }
 
-static bool has_tensor(const trd_checkpoint *checkpoint, const char *name)
+bool trd_shards_have(const trd_shards *all, const char *tensor)
 {
-    const trd_safetensors *file = file_of((const shards *)checkpoint, name);
-    return file && json_object_get(file->header, name);
+    const trd_safetensors *file = file_of(all, tensor);
+    return file && json_object_get(file->header, tensor);
 }
 
-static trd_status read_tensor(trd_checkpoint *checkpoint, const char *name, trd_extent extent,
-                              trd_stored *stored, trd_error *error)
+trd_status trd_shards_find(const trd_shards *all, const char *tensor, const trd_safetensors **file,
+                           trd_error *error)
 {
-    const shards *all = (const shards *)checkpoint;
-    const trd_safetensors *file = file_of(all, name);
-    if (!file)
+    *file = file_of(all, tensor);
+    if (!*file)
         return TRD_FAIL(error, TRD_BAD_FILE, "%s: \"weight_map\" lacks \"%s\"" TRD_DAMAGED,
-                        all->index_path.text, name);
-    return trd_safetensors_read(file, name, extent, stored, error);
+                        all->index_path.text, tensor);
+    return TRD_OK;
 }
 
-static void release_tensor(const trd_stored *stored)
-{
-    trd_mapping_release(stored->data, stored->size);
-}
-
-static void close_shards(trd_checkpoint *checkpoint)
-{
-    shards *all = (shards *)checkpoint;
-    for (size_t i = 0; i < all->list.count; i++)
-        trd_safetensors_close(&all->list.items[i].file);
-    free(all->list.items);
-    json_decref(all->index);
-    free(all);
-}
-
-static trd_status add_shard(shards *all, const char *folder, const char *name, trd_error *error)
+static trd_status add_shard(trd_shards *all, const char *folder, const char *name, trd_error *error)
 {
     trd_path path;
     TRD_TRY(trd_path_join(folder, name, &path, error));
     if (!TRD_RESERVE(all->list, 1))
         return TRD_NO_MEMORY(error);
-    shard *added = &all->list.items[all->list.count++];
+    trd_shard *added = &all->list.items[all->list.count++];
     added->name = name;
     return trd_safetensors_open(&added->file, &path, error);
 }
 
-static trd_status follow_index(shards *all, const char *folder, trd_error *error)
+static trd_status follow_index(trd_shards *all, const char *folder, trd_error *error)
 {
     const char *path = all->index_path.text;
     TRD_TRY(trd_json_load(path, &all->index, error));
@@ -96,7 +63,7 @@ static trd_status follow_index(shards *all, const char *folder, trd_error *error
     return TRD_OK;
 }
 
-static trd_status open_files(shards *all, const char *folder, trd_error *error)
+trd_status trd_shards_open(trd_shards *all, const char *folder, trd_error *error)
 {
     static const char single[] = "model.safetensors";
     trd_path whole;
@@ -113,20 +80,10 @@ static trd_status open_files(shards *all, const char *folder, trd_error *error)
     return add_shard(all, folder, single, error);
 }
 
-trd_status trd_checkpoint_open_safetensors(const char *folder, trd_checkpoint **checkpoint,
-                                           trd_error *error)
+void trd_shards_close(trd_shards *all)
 {
-    static const trd_checkpoint_methods methods = {has_tensor, read_tensor, release_tensor,
-                                                   close_shards};
-    *checkpoint = NULL;
-    shards *all = calloc(1, sizeof *all);
-    if (!all)
-        return TRD_NO_MEMORY(error);
-    all->base.methods = &methods;
-    trd_status status = open_files(all, folder, error);
-    if (status == TRD_OK)
-        *checkpoint = &all->base;
-    else
-        close_shards(&all->base);
-    return status;
+    for (size_t i = 0; i < all->list.count; i++)
+        trd_safetensors_close(&all->list.items[i].file);
+    free(all->list.items);
+    json_decref(all->index);
 }

@@ -33,7 +33,7 @@ void trd_loader_enter_layer(trd_loader *loader, const char *layers, int64_t inde
 // Drops the scope and the prefix, for the tensors of a head, such as "lm_head".
 void trd_loader_enter_head(trd_loader *loader);
 
-// Whether the checkpoint has a tensor. `field` is "weight" or "bias". A random checkpoint has all.
+// Whether the checkpoint has a tensor. `field` is "weight" or "bias".
 bool trd_loader_has(const trd_loader *loader, const char *module, const char *field);
 
 // A matrix for row gathers.

@@ -101,10 +101,9 @@ trd_status trd_upload_room(trd_loader *loader, trd_type type, trd_extent extent,
         return TRD_NO_MEMORY(loader->error);
     uint64_t size = (uint64_t)(trd_max(extent.rows, 1) * extent.columns) * trd_type_size(type);
     model->size += size;
-    if (!loader->device)
-        return TRD_OK;
-    trd_buffer *buffer;
-    TRD_TRY(trd_buffer_create(loader->device, size, TRD_MEMORY_DEVICE, &buffer, loader->error));
+    trd_buffer *buffer = NULL;
+    if (loader->device)
+        TRD_TRY(trd_buffer_create(loader->device, size, TRD_MEMORY_DEVICE, &buffer, loader->error));
     model->vectors.items[model->vectors.count++] = buffer;
     *tensor = extent.rows
                   ? trd_tensor_of(buffer, 0, type, 2, (int64_t[]){extent.rows, extent.columns})

@@ -1,10 +1,10 @@
-add_library(runner-support STATIC folder.c tiny_model.c)
+add_library(runner-support STATIC fetch.c folder.c tiny_model.c)
 target_include_directories(runner-support PRIVATE ${PROJECT_SOURCE_DIR}/src
                                                   ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(runner-support PUBLIC treadle-model PkgConfig::cmocka PkgConfig::jansson m)
 
 # These reach past the public headers.
-foreach(name batch gguf language_model safetensors settings)
+foreach(name batch bitsandbytes gguf language_model random safetensors settings)
   treadle_add_test(${name} treadle-model-objects runner-support)
 endforeach()
 

@@ -6,6 +6,7 @@
 #include "common/random.h"
 #include "formats/gguf/file.h"
 #include "formats/gguf/settings.h"
+#include "runner/fetch.h"
 #include "runner/folder.h"
 #include "treadle/tokenizer.h"
 
@@ -144,27 +145,10 @@ static trd_path save(const char *folder, const char *name, const image *file)
     return path;
 }
 
-// Reads one tensor, and gives the sum of its bytes.
-static trd_status fetch(const char *path, const char *name, trd_extent extent, int *sum,
+static trd_status fetch(const char *path, const char *name, trd_extent extent, fetched *tensor,
                         trd_error *error)
 {
-    trd_checkpoint *checkpoint;
-    trd_stored stored;
-    trd_status status = trd_checkpoint_open_gguf(path, &checkpoint, error);
-    if (status == TRD_OK)
-        status = checkpoint->methods->read(checkpoint, name, extent, &stored, error);
-    *sum = 0;
-    if (status == TRD_OK) {
-        assert_int_equal(stored.size,
-                         trd_max(extent.rows, 1) * extent.columns * trd_type_size(stored.type));
-        assert_true(checkpoint->methods->has(checkpoint, name));
-        assert_false(checkpoint->methods->has(checkpoint, "absent"));
-        checkpoint->methods->release(&stored); // which must leave it readable
-        for (size_t i = 0; i < stored.size; i++)
-            *sum += ((const unsigned char *)stored.data)[i];
-    }
-    trd_checkpoint_close(checkpoint);
-    return status;
+    return fetch_tensor(trd_checkpoint_open_gguf, path, name, extent, tensor, error);
 }
 
 static trd_status load_settings(const char *path, trd_config *config,
@@ -195,9 +179,9 @@ static trd_status use(const char *folder, const image *file, trd_error *error)
     trd_config config;
     trd_sentence_settings settings;
     trd_tokens tokens;
-    int sum;
+    fetched tensor = {0};
     TRD_TRY(load_settings(path.text, &config, &settings, error));
-    TRD_TRY(fetch(path.text, "norm.weight", (trd_extent){0, 4}, &sum, error));
+    TRD_TRY(fetch(path.text, "norm.weight", (trd_extent){0, 4}, &tensor, error));
     TRD_TRY(tokenize(path.text, &tokens, error));
     trd_tokens_free(&tokens);
     return TRD_OK;
@@ -206,25 +190,27 @@ static trd_status use(const char *folder, const image *file, trd_error *error)
 static void tensors_are_read_by_name_and_shape(void **state)
 {
     trd_error error;
-    int sum;
+    fetched tensor = {0};
     image file = sound_file(BPE);
     for (unsigned char version = 2; version <= 3; version++) {
         file.bytes[VERSION_AT] = version;
         trd_path path = save(*state, FILE_NAME, &file);
         ASSERT_OK(
-            fetch(path.text, "layers.12.mlp.up_proj.weight", (trd_extent){2, 3}, &sum, &error));
-        assert_int_equal(sum, (0 + 23) * 24 / 2);
-        ASSERT_OK(fetch(path.text, "norm.weight", (trd_extent){0, 4}, &sum, &error));
-        assert_int_equal(sum, (128 + 135) * 8 / 2);
+            fetch(path.text, "layers.12.mlp.up_proj.weight", (trd_extent){2, 3}, &tensor, &error));
+        assert_int_equal(tensor.sum, (0 + 23) * 24 / 2);
+        ASSERT_OK(fetch(path.text, "norm.weight", (trd_extent){0, 4}, &tensor, &error));
+        assert_int_equal(tensor.sum, (128 + 135) * 8 / 2);
     }
     trd_path path = save(*state, FILE_NAME, &file);
-    ASSERT_FAILS(fetch(path.text, "layers.12.mlp.up_proj.weight", (trd_extent){3, 2}, &sum, &error),
-                 TRD_BAD_FILE,
-                 "\"blk.12.ffn_up.weight\" has the shape [2, 3], but the file's keys imply [3, 2]");
-    ASSERT_FAILS(fetch(path.text, "embed_tokens.weight", (trd_extent){5, 4}, &sum, &error),
+    ASSERT_FAILS(
+        fetch(path.text, "layers.12.mlp.up_proj.weight", (trd_extent){3, 2}, &tensor, &error),
+        TRD_BAD_FILE,
+        "\"blk.12.ffn_up.weight\" has the shape [2, 3], but the file's keys imply [3, 2]");
+    ASSERT_FAILS(fetch(path.text, "embed_tokens.weight", (trd_extent){5, 4}, &tensor, &error),
                  TRD_BAD_FILE, FILE_NAME ": \"token_embd.weight\" is missing");
-    ASSERT_FAILS(fetch(path.text, "packed", (trd_extent){2, 32}, &sum, &error), TRD_UNSUPPORTED,
-                 "\"packed\" is Q4_0");
+    ASSERT_OK(fetch(path.text, "packed", (trd_extent){2, 32}, &tensor, &error));
+    assert_int_equal(tensor.stored.format, TRD_FORMAT_Q4_0);
+    assert_int_equal(tensor.sum, (64 + 99) * 36 / 2);
 }
 
 static void settings_come_from_keys_of_any_width(void **state)
@@ -238,7 +224,7 @@ static void settings_come_from_keys_of_any_width(void **state)
                              config.feed_forward, config.kv_heads, config.head_width,
                              settings.max_tokens};
     assert_memory_equal(found, ((int64_t[]){5, 1, 4, 7, 2, 2, 9}), sizeof found);
-    assert_true(config.rope_base == 500 && !config.causal && !config.attention_bias);
+    assert_true(config.rope.base == 500 && !config.causal && !config.attention_bias);
     assert_int_equal(settings.poolings.modes[0], TRD_POOL_MEAN);
 }
 
@@ -357,28 +343,30 @@ static void parts_must_agree(void **state)
     static const char second[] = "m-00002-of-00002.gguf";
     const trd_extent one = {0, 1};
     trd_error error;
-    int sum;
+    fetched tensor = {0};
     trd_path first = save_part(*state, "m-00001-of-00002.gguf", 0, 2, "a");
-    ASSERT_FAILS(fetch(first.text, "a", one, &sum, &error), TRD_IO, second);
+    ASSERT_FAILS(fetch(first.text, "a", one, &tensor, &error), TRD_IO, second);
     trd_path later = save_part(*state, second, 1, 2, "b");
-    ASSERT_OK(fetch(first.text, "b", one, &sum, &error));
-    assert_int_equal(sum, 10 + 11 + 12 + 13);
-    ASSERT_FAILS(fetch(later.text, "b", one, &sum, &error), TRD_INVALID,
+    ASSERT_OK(fetch(first.text, "b", one, &tensor, &error));
+    assert_int_equal(tensor.sum, 10 + 11 + 12 + 13);
+    ASSERT_FAILS(fetch(later.text, "b", one, &tensor, &error), TRD_INVALID,
                  "part 2 of 2; give the first");
     save_part(*state, second, 1, 3, "b");
-    ASSERT_FAILS(fetch(first.text, "a", one, &sum, &error), TRD_BAD_FILE, "make it part 2 of 3");
+    ASSERT_FAILS(fetch(first.text, "a", one, &tensor, &error), TRD_BAD_FILE, "make it part 2 of 3");
     save_part(*state, second, 2, 2, "b");
-    ASSERT_FAILS(fetch(first.text, "a", one, &sum, &error), TRD_BAD_FILE, "\"split.no\" must be");
+    ASSERT_FAILS(fetch(first.text, "a", one, &tensor, &error), TRD_BAD_FILE,
+                 "\"split.no\" must be");
     save_part(*state, second, 1, 2, "a");
-    ASSERT_FAILS(fetch(first.text, "a", one, &sum, &error), TRD_BAD_FILE, "\"a\" comes twice");
+    ASSERT_FAILS(fetch(first.text, "a", one, &tensor, &error), TRD_BAD_FILE, "\"a\" comes twice");
     save_part(*state, second, 1, 2, NULL);
-    ASSERT_FAILS(fetch(first.text, "a", one, &sum, &error), TRD_BAD_FILE, "but the parts hold 1");
+    ASSERT_FAILS(fetch(first.text, "a", one, &tensor, &error), TRD_BAD_FILE,
+                 "but the parts hold 1");
 
     trd_path renamed = save_part(*state, FILE_NAME, 0, 2, "a");
-    ASSERT_FAILS(fetch(renamed.text, "a", one, &sum, &error), TRD_IO,
+    ASSERT_FAILS(fetch(renamed.text, "a", one, &tensor, &error), TRD_IO,
                  "with \"-00001-of-00002.gguf\"");
     trd_path merged = save_part(*state, FILE_NAME, 0, 0, "a");
-    ASSERT_OK(fetch(merged.text, "a", one, &sum, &error));
+    ASSERT_OK(fetch(merged.text, "a", one, &tensor, &error));
 }
 
 static void a_file_cut_at_any_length_is_refused(void **state)

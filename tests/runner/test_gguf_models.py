@@ -119,13 +119,6 @@ def test_settings_are_refused_by_name(refusal, tmp_path, file):
         assert f'"{key}" {words}' in refusal(convert(folder, file, changes={key: value}))
 
 
-def test_a_quantized_model_is_refused_but_tokenizes(treadle, refusal, tmp_path, file):
-    folder = bert(tmp_path, hidden_size=64, intermediate_size=32, num_attention_heads=2)
-    assert '"token_embd.weight" is Q8_0' in refusal(convert(folder, file, "q8_0"))
-    ours, theirs = (treadle("tokenize", "-m", model, "Text").stdout for model in (file, folder))
-    assert ours == theirs
-
-
 @pytest.mark.parametrize("kind", GGMLQuantizationType, ids=lambda kind: kind.name)
 def test_every_type_has_its_name_and_size(refusal, file, kind):
     elements, size = GGML_QUANT_SIZES[kind]

@@ -4,7 +4,7 @@
 
 #include "common/numbers.h"
 #include "common/random.h"
-#include "formats/checkpoint.h"
+#include "runner/fetch.h"
 #include "runner/folder.h"
 
 #define FILE_NAME "model.safetensors"
@@ -18,49 +18,33 @@ static const char sound_header[] = "{'__metadata__':{'format':'pt'},"
                                    "'ids':{'dtype':'I32','shape':[1],'data_offsets':[28,32]}}";
 static const unsigned char sound_data[32] = {[0] = 1, [23] = 2, [24] = 3, [27] = 4};
 
-// Opens the folder and reads one tensor, all of whose bytes are copied to `bytes`.
-static trd_status fetch(const char *folder, const char *name, trd_extent extent,
-                        unsigned char bytes[sizeof sound_data], trd_error *error)
+static trd_status fetch(const char *folder, const char *name, trd_extent extent, fetched *tensor,
+                        trd_error *error)
 {
-    trd_checkpoint *checkpoint;
-    trd_stored stored;
-    trd_status status = trd_checkpoint_open_safetensors(folder, &checkpoint, error);
-    if (status == TRD_OK)
-        status = checkpoint->methods->read(checkpoint, name, extent, &stored, error);
-    if (status == TRD_OK) {
-        assert_int_equal(stored.size,
-                         trd_max(extent.rows, 1) * extent.columns * trd_type_size(stored.type));
-        assert_true(checkpoint->methods->has(checkpoint, name));
-        assert_false(checkpoint->methods->has(checkpoint, "absent"));
-        checkpoint->methods->release(&stored); // which must leave it readable
-        memcpy(bytes, stored.data, stored.size);
-    }
-    trd_checkpoint_close(checkpoint);
-    return status;
+    return fetch_tensor(trd_checkpoint_open_safetensors, folder, name, extent, tensor, error);
 }
 
 static trd_status fetch_a(const char *folder, trd_error *error)
 {
-    unsigned char bytes[sizeof sound_data];
-    return fetch(folder, "a", (trd_extent){2, 3}, bytes, error);
+    return fetch(folder, "a", (trd_extent){2, 3}, NULL, error);
 }
 
 static void tensors_are_read_by_name_and_shape(void **state)
 {
     trd_error error;
-    unsigned char bytes[sizeof sound_data];
+    fetched tensor;
     write_safetensors(*state, FILE_NAME, sound_header, sound_data, sizeof sound_data);
-    ASSERT_OK(fetch(*state, "a", (trd_extent){2, 3}, bytes, &error));
-    assert_memory_equal(bytes, sound_data, 24);
-    ASSERT_OK(fetch(*state, "b", (trd_extent){0, 2}, bytes, &error));
-    assert_memory_equal(bytes, sound_data + 24, 4);
+    ASSERT_OK(fetch(*state, "a", (trd_extent){2, 3}, &tensor, &error));
+    assert_memory_equal(tensor.start, sound_data, 24);
+    ASSERT_OK(fetch(*state, "b", (trd_extent){0, 2}, &tensor, &error));
+    assert_memory_equal(tensor.start, sound_data + 24, 4);
 
-    ASSERT_FAILS(fetch(*state, "a", (trd_extent){3, 2}, bytes, &error), TRD_BAD_FILE,
+    ASSERT_FAILS(fetch(*state, "a", (trd_extent){3, 2}, &tensor, &error), TRD_BAD_FILE,
                  "\"a\" has the shape [2, 3], but config.json implies [3, 2]");
-    ASSERT_FAILS(fetch(*state, "a", (trd_extent){0, 6}, bytes, &error), TRD_BAD_FILE, "[6]");
-    ASSERT_FAILS(fetch(*state, "c", (trd_extent){0, 1}, bytes, &error), TRD_BAD_FILE,
+    ASSERT_FAILS(fetch(*state, "a", (trd_extent){0, 6}, &tensor, &error), TRD_BAD_FILE, "[6]");
+    ASSERT_FAILS(fetch(*state, "c", (trd_extent){0, 1}, &tensor, &error), TRD_BAD_FILE,
                  FILE_NAME ": \"c\" is missing");
-    ASSERT_FAILS(fetch(*state, "ids", (trd_extent){0, 1}, bytes, &error), TRD_UNSUPPORTED, "I32");
+    ASSERT_FAILS(fetch(*state, "ids", (trd_extent){0, 1}, &tensor, &error), TRD_UNSUPPORTED, "I32");
 }
 
 static void a_damaged_header_names_the_field(void **state)
@@ -144,15 +128,15 @@ static void no_cut_or_changed_byte_crashes(void **state)
 static void the_index_says_which_shard_to_read(void **state)
 {
     trd_error error;
-    unsigned char bytes[sizeof sound_data];
+    fetched tensor;
     write_safetensors(*state, "one", sound_header, NULL, sizeof sound_data);
     write_safetensors(*state, "two", sound_header, sound_data, sizeof sound_data);
     write_json(*state, INDEX_NAME, "{'weight_map':{'b':'one','a':'two','c':'one'}}");
-    ASSERT_OK(fetch(*state, "a", (trd_extent){2, 3}, bytes, &error));
-    assert_memory_equal(bytes, sound_data, 24);
-    ASSERT_FAILS(fetch(*state, "c", (trd_extent){0, 1}, bytes, &error), TRD_BAD_FILE,
+    ASSERT_OK(fetch(*state, "a", (trd_extent){2, 3}, &tensor, &error));
+    assert_memory_equal(tensor.start, sound_data, 24);
+    ASSERT_FAILS(fetch(*state, "c", (trd_extent){0, 1}, &tensor, &error), TRD_BAD_FILE,
                  "one: \"c\" is missing");
-    ASSERT_FAILS(fetch(*state, "d", (trd_extent){0, 1}, bytes, &error), TRD_BAD_FILE,
+    ASSERT_FAILS(fetch(*state, "d", (trd_extent){0, 1}, &tensor, &error), TRD_BAD_FILE,
                  INDEX_NAME ": \"weight_map\" lacks \"d\"");
 
     write_json(*state, INDEX_NAME, "{'weight_map':{'a':'two','b':'three'}}");
