@@ -3,8 +3,8 @@ pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 target_link_libraries(treadle-model-objects PUBLIC PkgConfig::pcre2 PkgConfig::utf8proc)
 
 target_sources(treadle-model-objects PRIVATE
-  added.c bpe.c frame.c lowercase.c normal_forms.c normalizer.c pretokenizer.c regex.c
-  regex_syntax.c tables.c tokenizer.c vocabulary.c wordpiece.c
+  added.c bpe.c decoder.c detokenize.c detokenizer.c frame.c lowercase.c normal_forms.c normalizer.c
+  pretokenizer.c regex.c regex_syntax.c stops.c tables.c tokenizer.c vocabulary.c wordpiece.c
   gguf/bpe.c gguf/reader.c gguf/sentencepiece.c gguf/wordpiece.c
-  json/bulk.c json/models.c json/normalizers.c json/parts.c json/post_processors.c
+  json/bulk.c json/decoders.c json/models.c json/normalizers.c json/parts.c json/post_processors.c
   json/pretokenizers.c json/reader.c)

@@ -28,6 +28,7 @@ bool trd_added_insert(trd_added_tokens *tokens, trd_span text, trd_added_token t
         last = *link;
     }
     nodes[last].token = token;
+    tokens->any_special |= token.special;
     return true;
 }
 
@@ -37,8 +38,10 @@ void trd_added_free(trd_added_tokens *tokens)
 }
 
 // The longest token that starts the text, or NULL. Narrows `*text` to it.
-static const trd_added_token *longest_at(const trd_added_tokens *tokens, trd_span *text)
+static const trd_added_token *longest_at(const trd_added_scan *scan, trd_span *text)
 {
+    const trd_added_tokens *tokens = scan->tokens;
+    bool quoted = false;
     const node *nodes = tokens->nodes.items;
     const trd_added_token *longest = NULL;
     const char *at = text->start, *end = text->end;
@@ -47,8 +50,9 @@ static const trd_added_token *longest_at(const trd_added_tokens *tokens, trd_spa
             index = nodes[index].next_sibling;
             continue;
         }
+        quoted |= scan->quoted && scan->quoted[at - scan->text.start];
         at++;
-        if (nodes[index].token.id != TRD_NO_TOKEN) {
+        if (nodes[index].token.id != TRD_NO_TOKEN && !(quoted && nodes[index].token.special)) {
             longest = &nodes[index].token;
             text->end = at;
         }
@@ -63,7 +67,7 @@ static const trd_added_token *find_next(trd_added_scan *scan, trd_span *match)
         if (!scan->tokens->roots[(unsigned char)*at])
             continue;
         *match = (trd_span){at, scan->text.end};
-        const trd_added_token *token = longest_at(scan->tokens, match);
+        const trd_added_token *token = longest_at(scan, match);
         if (token) {
             scan->searched = match->end;
             return token;
@@ -103,9 +107,11 @@ static trd_span widen(trd_added_scan *scan, const trd_added_token *token, trd_sp
     return match;
 }
 
-trd_added_scan trd_added_begin(const trd_added_tokens *tokens, trd_span text, bool parse_special)
+trd_added_scan trd_added_begin(const trd_added_tokens *tokens, trd_span text, const bool *quoted,
+                               bool parse_special)
 {
-    return (trd_added_scan){tokens, parse_special, text, text.start, text.start, text.start};
+    return (trd_added_scan){tokens,     parse_special, text,      quoted,
+                            text.start, text.start,    text.start};
 }
 
 int32_t trd_added_next(trd_added_scan *scan, trd_span *plain)

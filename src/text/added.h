@@ -15,6 +15,7 @@ typedef struct trd_added_token {
 typedef struct trd_added_tokens {
     uint32_t roots[256]; // the node for each first byte
     TRD_ARRAY(struct trd_trie_node) nodes;
+    bool any_special;
 } trd_added_tokens;
 
 // Replaces a token that has the same text. Empty text is never found. False if memory ran out.
@@ -27,12 +28,14 @@ typedef struct trd_added_scan {
     const trd_added_tokens *tokens;
     bool parse_special;
     trd_span text;
+    const bool *quoted;   // NULL, or for each byte whether it is barred from control tokens
     const char *searched; // no further token starts before this
     const char *consumed; // the text before this has been handed out or swallowed
     const char *stripped; // the end of the white space that `rstrip` last swallowed
 } trd_added_scan;
 
-trd_added_scan trd_added_begin(const trd_added_tokens *tokens, trd_span text, bool parse_special);
+trd_added_scan trd_added_begin(const trd_added_tokens *tokens, trd_span text, const bool *quoted,
+                               bool parse_special);
 
 // Returns the id of the next token, the leftmost and then the longest, and sets `*plain` to the
 // text before it. With none left, returns TRD_NO_TOKEN and sets `*plain` to the rest.

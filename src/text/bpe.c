@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "common/fail.h"
+#include "text/byte_spelling.h"
 
 enum { NO_SYMBOL = -1, NO_RANK = 0 };
 
@@ -18,16 +19,6 @@ typedef struct trd_symbol {
     int32_t result; // of the merge with the next symbol,
     uint32_t rank;  // and its rank. A queued merge of another rank is out of date.
 } symbol;
-
-// Printable Latin-1 stands for itself, and the other 68 bytes take U+0100 onwards.
-static uint32_t character_of_byte(unsigned char byte)
-{
-    if (byte <= ' ')
-        return 0x100 + byte;
-    if (byte >= 0x7F && byte <= 0xA0)
-        return 0x121 + byte - 0x7F;
-    return byte == 0xAD ? 0x143 : byte;
-}
 
 // The pair's slot, or the free one where it belongs.
 static merge *merge_of(const trd_bpe *model, int32_t left, int32_t right)
@@ -71,7 +62,7 @@ static int32_t find_byte(const trd_bpe *model, unsigned char byte)
     char spelling[8];
     const char *end = model->by_character
                           ? spelling + snprintf(spelling, sizeof spelling, "<0x%02X>", byte)
-                          : trd_utf8_put(spelling, character_of_byte(byte));
+                          : trd_utf8_put(spelling, trd_character_of_byte(byte));
     return trd_vocabulary_find(model->vocabulary, (trd_span){spelling, end});
 }
 
@@ -146,6 +137,11 @@ static uint64_t dequeue(trd_bpe_scratch *scratch)
     return least;
 }
 
+static bool is_barred(const trd_bpe_scratch *scratch, int32_t id)
+{
+    return scratch->barred && trd_decoder_is_special(scratch->barred, id);
+}
+
 // Notes and queues the merge of a symbol with the next, if they have one.
 static void propose(const trd_bpe *model, trd_bpe_scratch *scratch, int32_t index)
 {
@@ -154,10 +150,11 @@ static void propose(const trd_bpe *model, trd_bpe_scratch *scratch, int32_t inde
     if (left->next == NO_SYMBOL)
         return;
     const merge *found = merge_of(model, left->id, scratch->symbols.items[left->next].id);
+    if (found->rank == NO_RANK || is_barred(scratch, found->result))
+        return;
     left->rank = found->rank;
     left->result = found->result;
-    if (found->rank != NO_RANK)
-        enqueue(scratch, (uint64_t)found->rank << 32 | (uint64_t)index);
+    enqueue(scratch, (uint64_t)found->rank << 32 | (uint64_t)index);
 }
 
 static void merge_symbols(const trd_bpe *model, trd_bpe_scratch *scratch, int32_t count)
@@ -183,6 +180,14 @@ static void merge_symbols(const trd_bpe *model, trd_bpe_scratch *scratch, int32_
     }
 }
 
+static bool can_fall_back(const trd_bpe *model, trd_span character)
+{
+    bool can = model->byte_fallback;
+    for (const char *at = character.start; at < character.end; at++)
+        can &= model->byte_ids[(unsigned char)*at] != TRD_NO_TOKEN;
+    return can;
+}
+
 // Steps past the first character or byte of `rest`, and returns its id.
 static int32_t take_symbol(const trd_bpe *model, trd_span *rest)
 {
@@ -190,7 +195,7 @@ static int32_t take_symbol(const trd_bpe *model, trd_span *rest)
         trd_span character = {rest->start, rest->start};
         trd_utf8_next(&character.end);
         int32_t id = trd_vocabulary_find(model->vocabulary, character);
-        if (id != TRD_NO_TOKEN) {
+        if (id != TRD_NO_TOKEN || !can_fall_back(model, character)) {
             rest->start = character.end;
             return id;
         }
@@ -222,9 +227,11 @@ static int32_t link_symbols(const trd_bpe *model, trd_span word, symbol *symbols
 // `spelling` has room for two bytes for each of the word's.
 static int32_t find_whole(const trd_bpe *model, trd_span word, char *spelling)
 {
+    if (model->by_character)
+        return trd_vocabulary_find(model->vocabulary, word);
     char *end = spelling;
     for (const char *at = word.start; at < word.end; at++)
-        end = trd_utf8_put(end, character_of_byte((unsigned char)*at));
+        end = trd_utf8_put(end, trd_character_of_byte((unsigned char)*at));
     return trd_vocabulary_find(model->vocabulary, (trd_span){spelling, end});
 }
 
@@ -235,7 +242,7 @@ bool trd_bpe_encode(const trd_bpe *model, trd_span word, trd_bpe_scratch *scratc
         if (!TRD_RESERVE(scratch->spelling, 2 * length))
             return false;
         int32_t id = find_whole(model, word, scratch->spelling.items);
-        if (id != TRD_NO_TOKEN)
+        if (id != TRD_NO_TOKEN && !is_barred(scratch, id))
             return TRD_PUSH(*ids, id);
     }
     // The queue starts with under one merge a byte, and each merge made takes one and adds two.

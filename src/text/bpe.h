@@ -8,13 +8,14 @@
 #ifndef TRD_TEXT_BPE_H
 #define TRD_TEXT_BPE_H
 
-#include "text/vocabulary.h"
+#include "text/decoder.h"
 
 typedef struct trd_bpe {
     int32_t unknown;    // stands for a byte that has no token; with TRD_NO_TOKEN, it is left out
     bool fuse_unknown;  // several such bytes in a row give one token
     bool ignore_merges; // a word that is in the vocabulary is that token
     bool by_character;  // as in SentencePiece
+    bool byte_fallback; // else a character with no token is unknown
     const trd_vocabulary *vocabulary;
     int32_t byte_ids[256];
     struct trd_merge *merges; // a hash table by pair, at most half full
@@ -23,7 +24,7 @@ typedef struct trd_bpe {
     trd_bytes joined; // where trd_bpe_add_merge spells its result
 } trd_bpe;
 
-// Sets all but the first four fields, with no merges yet.
+// Sets all but the first five fields, with no merges yet.
 trd_status trd_bpe_init(trd_bpe *model, const trd_vocabulary *vocabulary, trd_error *error);
 
 // Adds the merge that ranks after all those so far.
@@ -40,6 +41,7 @@ typedef struct trd_bpe_scratch {
     TRD_ARRAY(struct trd_symbol) symbols;
     TRD_ARRAY(uint64_t) queue;
     trd_bytes spelling;
+    const trd_decoder *barred; // if set, no word or merge gives one of its control tokens
 } trd_bpe_scratch;
 
 // Appends the word's ids. False if memory ran out.

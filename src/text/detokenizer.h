@@ -12,7 +12,7 @@ typedef struct trd_detokenizer {
     bool keep_special; // control tokens give their text; false at first
     bool started;      // a token has come
     size_t strippable; // spaces that may yet be dropped from the start of the text
-    unsigned char held[4];
+    unsigned char held[TRD_LONGEST_CHARACTER];
     int held_count;
 } trd_detokenizer;
 

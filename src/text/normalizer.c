@@ -5,8 +5,9 @@
 #include "text/normal_forms.h"
 #include "text/tables.h"
 
-// No rewrite makes text longer by more than this factor, which decomposed Hangul reaches.
-enum { MOST_GROWTH = 3 };
+// No rewrite makes text longer by more than this factor, which one byte reaches when the
+// longest character is put before it.
+enum { MOST_GROWTH = 5 };
 
 static char *put_lowercase(char *out, trd_span text)
 {
@@ -67,34 +68,36 @@ static char *put_without_accents(char *out, trd_span text)
     return out;
 }
 
-static char *put_after_space(char *out, trd_span text)
-{
-    *out++ = ' ';
-    return trd_span_copy(out, text);
-}
-
-static char *put_marked_spaces(char *out, trd_span text)
+static char *put_replaced(char *out, trd_span text, const trd_rewrite *rewrite)
 {
     while (text.start < text.end) {
         uint32_t code = trd_utf8_next(&text.start);
-        out = trd_utf8_put(out, code == ' ' ? 0x2581 : code);
+        out = trd_utf8_put(out, code == rewrite->from ? rewrite->to : code);
     }
     return out;
 }
 
-static const struct {
-    char *(*put)(char *out, trd_span text); // returns the end, or NULL if memory ran out
-    bool changes_ascii;
-} rewrites[] = {
-    [TRD_REWRITE_NFC] = {trd_put_nfc, false},
-    [TRD_REWRITE_NFD] = {trd_put_nfd, false},
-    [TRD_REWRITE_LOWERCASE] = {put_lowercase, true},
-    [TRD_REWRITE_CLEAN] = {put_clean, true},
-    [TRD_REWRITE_PAD_CHINESE] = {put_padded_chinese, false},
-    [TRD_REWRITE_DROP_ACCENTS] = {put_without_accents, false},
-    [TRD_REWRITE_PREFIX_SPACE] = {put_after_space, true},
-    [TRD_REWRITE_MARK_SPACES] = {put_marked_spaces, true},
-};
+// Returns the end, or NULL if memory ran out.
+static char *put_rewritten(char *out, trd_span text, const trd_rewrite *rewrite)
+{
+    switch (rewrite->kind) {
+    case TRD_REWRITE_NFC: return trd_put_nfc(out, text);
+    case TRD_REWRITE_NFD: return trd_put_nfd(out, text);
+    case TRD_REWRITE_LOWERCASE: return put_lowercase(out, text);
+    case TRD_REWRITE_CLEAN: return put_clean(out, text);
+    case TRD_REWRITE_PAD_CHINESE: return put_padded_chinese(out, text);
+    case TRD_REWRITE_DROP_ACCENTS: return put_without_accents(out, text);
+    case TRD_REWRITE_PREPEND: return trd_span_copy(trd_utf8_put(out, rewrite->to), text);
+    case TRD_REWRITE_REPLACE: break;
+    }
+    return put_replaced(out, text, rewrite);
+}
+
+static bool leaves_ascii(trd_rewrite_kind kind)
+{
+    return kind == TRD_REWRITE_NFC || kind == TRD_REWRITE_NFD || kind == TRD_REWRITE_PAD_CHINESE ||
+           kind == TRD_REWRITE_DROP_ACCENTS;
+}
 
 static bool is_ascii(trd_span text)
 {
@@ -104,18 +107,19 @@ static bool is_ascii(trd_span text)
     return all < 0x80;
 }
 
-trd_status trd_normalize(const trd_normalizer *normalizer, trd_span *text,
+trd_status trd_normalize(const trd_normalizer *normalizer, trd_span *text, bool continues,
                          trd_normalizer_scratch *scratch, trd_error *error)
 {
     size_t passes = 0;
     for (size_t i = 0; i < normalizer->count && text->start < text->end; i++) {
-        trd_rewrite rewrite = normalizer->items[i];
-        if (!rewrites[rewrite].changes_ascii && is_ascii(*text))
+        const trd_rewrite *rewrite = &normalizer->items[i];
+        if ((leaves_ascii(rewrite->kind) && is_ascii(*text)) ||
+            (continues && rewrite->kind == TRD_REWRITE_PREPEND))
             continue;
         trd_bytes *buffer = &scratch->buffers[passes++ % 2];
         if (!TRD_RESERVE(*buffer, MOST_GROWTH * trd_span_length(*text)))
             return TRD_NO_MEMORY(error);
-        const char *end = rewrites[rewrite].put(buffer->items, *text);
+        const char *end = put_rewritten(buffer->items, *text, rewrite);
         if (!end)
             return TRD_NO_MEMORY(error);
         *text = (trd_span){buffer->items, end};

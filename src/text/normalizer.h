@@ -5,15 +5,22 @@
 #include "text/utf8.h"
 #include "treadle/status.h"
 
-typedef enum trd_rewrite {
+enum { TRD_SPACE_MARK = 0x2581 }; // how SentencePiece spells a space
+
+typedef enum trd_rewrite_kind {
     TRD_REWRITE_NFC,
     TRD_REWRITE_NFD,
     TRD_REWRITE_LOWERCASE,
     TRD_REWRITE_CLEAN,        // drops control characters, and makes all white space plain spaces
     TRD_REWRITE_PAD_CHINESE,  // puts a space on both sides of each ideograph
     TRD_REWRITE_DROP_ACCENTS, // of text that is decomposed already
-    TRD_REWRITE_PREFIX_SPACE, // puts a space first, even before another
-    TRD_REWRITE_MARK_SPACES,  // makes each plain space U+2581, as SentencePiece spells it
+    TRD_REWRITE_PREPEND,      // puts `to` first, even before another
+    TRD_REWRITE_REPLACE,      // makes each `from` a `to`
+} trd_rewrite_kind;
+
+typedef struct trd_rewrite {
+    trd_rewrite_kind kind;
+    uint32_t from, to; // characters
 } trd_rewrite;
 
 // A zeroed one leaves text as it is. Release it with free(normalizer.items).
@@ -24,8 +31,9 @@ typedef struct trd_normalizer_scratch {
     trd_bytes buffers[2];
 } trd_normalizer_scratch;
 
-// Points `*text` at its normal form, which lasts until the scratch is used again.
-trd_status trd_normalize(const trd_normalizer *normalizer, trd_span *text,
+// Points `*text` at its normal form, which lasts until the scratch is used again. With
+// `continues`, the text is the rest of another, and nothing is put before it.
+trd_status trd_normalize(const trd_normalizer *normalizer, trd_span *text, bool continues,
                          trd_normalizer_scratch *scratch, trd_error *error);
 
 void trd_normalizer_scratch_free(trd_normalizer_scratch *scratch);

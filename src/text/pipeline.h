@@ -5,6 +5,7 @@
 
 #include "text/added.h"
 #include "text/bpe.h"
+#include "text/decoder.h"
 #include "text/frame.h"
 #include "text/normalizer.h"
 #include "text/pretokenizer.h"
@@ -23,9 +24,15 @@ struct trd_tokenizer {
     trd_bpe bpe;
     trd_wordpiece wordpiece;
     trd_frame frame;
+    trd_decoder decoder; // for the way back
 };
 
 // Makes lowercasing the normalizer's first step, before any text is tokenized.
 trd_status trd_tokenizer_ignore_case(struct trd_tokenizer *tokenizer, trd_error *error);
+
+// As trd_tokenize with no frame, for valid UTF-8 that has a flag in `quoted` for each byte. No
+// control token takes in a byte whose flag is set.
+trd_status trd_tokenize_quoted(const struct trd_tokenizer *tokenizer, trd_span text,
+                               const bool *quoted, trd_tokens *tokens, trd_error *error);
 
 #endif

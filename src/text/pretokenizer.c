@@ -45,6 +45,18 @@ static bool split_by_role(trd_split_kind kind, trd_span text, trd_words *words)
     return previous == DROPPED || add_word(words, start, text.end);
 }
 
+static bool split_before(uint32_t mark, trd_span text, trd_words *words)
+{
+    for (const char *at = text.start, *next = at; at < text.end; at = next) {
+        if (trd_utf8_next(&next) != mark)
+            continue;
+        if (!add_word(words, text.start, at))
+            return false;
+        text.start = at;
+    }
+    return add_word(words, text.start, text.end);
+}
+
 static trd_status split_by_regex(const trd_split *split, trd_span text, trd_search *search,
                                  trd_words *words, trd_error *error)
 {
@@ -71,7 +83,8 @@ static trd_status split_words(const trd_split *split, trd_pretokenizer_scratch *
         trd_span word = scratch->words.items[i];
         if (split->kind == TRD_SPLIT_REGEX)
             TRD_TRY(split_by_regex(split, word, &scratch->search, next, error));
-        else if (!split_by_role(split->kind, word, next))
+        else if (split->kind == TRD_SPLIT_BEFORE_MARK ? !split_before(split->mark, word, next)
+                                                      : !split_by_role(split->kind, word, next))
             return TRD_NO_MEMORY(error);
     }
     trd_words spent = scratch->words;
@@ -80,20 +93,36 @@ static trd_status split_words(const trd_split *split, trd_pretokenizer_scratch *
     return TRD_OK;
 }
 
-static trd_status prefix_spaces(trd_pretokenizer_scratch *scratch, trd_error *error)
+static char *put_marked(char *out, trd_span word, uint32_t mark, bool prepend)
+{
+    if (prepend && *word.start != ' ' && trd_utf8_peek(word.start) != mark)
+        out = trd_utf8_put(out, mark);
+    if (mark == ' ')
+        return trd_span_copy(out, word);
+    for (const char *at = word.start; at < word.end; at++) {
+        if (*at == ' ')
+            out = trd_utf8_put(out, mark);
+        else
+            *out++ = *at;
+    }
+    return out;
+}
+
+static trd_status mark_spaces(const trd_split *split, bool first, trd_pretokenizer_scratch *scratch,
+                              trd_error *error)
 {
     size_t size = 0;
     for (size_t i = 0; i < scratch->words.count; i++)
-        size += 1 + trd_span_length(scratch->words.items[i]);
+        size += TRD_LONGEST_CHARACTER * (1 + trd_span_length(scratch->words.items[i]));
     if (!TRD_RESERVE(scratch->next_text, size))
         return TRD_NO_MEMORY(error);
     char *out = scratch->next_text.items;
     for (size_t i = 0; i < scratch->words.count; i++) {
         trd_span *word = &scratch->words.items[i];
         const char *start = out;
-        if (*word->start != ' ')
-            *out++ = ' ';
-        out = trd_span_copy(out, *word);
+        bool prepend = split->prepend == TRD_PREPEND_ALWAYS ||
+                       (split->prepend == TRD_PREPEND_FIRST && first && i == 0);
+        out = put_marked(out, *word, split->mark, prepend);
         *word = (trd_span){start, out};
     }
     trd_bytes spent = scratch->text;
@@ -102,16 +131,21 @@ static trd_status prefix_spaces(trd_pretokenizer_scratch *scratch, trd_error *er
     return TRD_OK;
 }
 
-trd_status trd_pretokenize(const trd_pretokenizer *pretokenizer, trd_span text,
+trd_status trd_pretokenize(const trd_pretokenizer *pretokenizer, trd_span text, bool first,
                            trd_pretokenizer_scratch *scratch, trd_error *error)
 {
     scratch->words.count = 0;
     if (!add_word(&scratch->words, text.start, text.end))
         return TRD_NO_MEMORY(error);
-    for (size_t i = 0; i < pretokenizer->count; i++) {
+    for (size_t i = 0; i < pretokenizer->count && scratch->words.count > 0; i++) {
         const trd_split *split = &pretokenizer->items[i];
-        TRD_TRY(split->kind == TRD_SPLIT_PREFIX_SPACE ? prefix_spaces(scratch, error)
-                                                      : split_words(split, scratch, error));
+        if (split->kind == TRD_SPLIT_MARK_SPACES) {
+            TRD_TRY(mark_spaces(split, first, scratch, error));
+            continue;
+        }
+        const char *start = scratch->words.items[0].start;
+        TRD_TRY(split_words(split, scratch, error));
+        first &= scratch->words.count > 0 && scratch->words.items[0].start == start;
     }
     return TRD_OK;
 }

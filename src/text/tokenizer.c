@@ -17,10 +17,19 @@ typedef struct encoding {
     trd_normalizer_scratch normalizer;
     trd_pretokenizer_scratch pretokenizer;
     trd_bpe_scratch bpe;
+    trd_bytes normal; // this and the next are for normalize_runs
+    TRD_ARRAY(bool) normal_quoted;
     trd_ids ids;
 } encoding;
 
-typedef trd_status encode_function(encoding *job, trd_span text, trd_error *error);
+// A part of the text, on its way through the stages.
+typedef struct passage {
+    trd_span text;
+    const bool *quoted; // NULL, or as for trd_tokenize_quoted
+    bool first;         // nothing precedes it
+} passage;
+
+typedef trd_status encode_function(encoding *job, passage part, trd_error *error);
 
 static trd_status read_file_or_folder(const char *path, trd_tokenizer *tokenizer, trd_error *error)
 {
@@ -62,6 +71,7 @@ void trd_tokenizer_close(trd_tokenizer *tokenizer)
     trd_bpe_free(&tokenizer->bpe);
     trd_wordpiece_free(&tokenizer->wordpiece);
     trd_frame_free(&tokenizer->frame);
+    trd_decoder_free(&tokenizer->decoder);
     free(tokenizer);
 }
 
@@ -71,14 +81,15 @@ trd_status trd_tokenizer_ignore_case(trd_tokenizer *tokenizer, trd_error *error)
     if (!TRD_RESERVE(*steps, 1))
         return TRD_NO_MEMORY(error);
     memmove(steps->items + 1, steps->items, steps->count++ * sizeof *steps->items);
-    steps->items[0] = TRD_REWRITE_LOWERCASE;
+    steps->items[0] = (trd_rewrite){.kind = TRD_REWRITE_LOWERCASE};
     return TRD_OK;
 }
 
-static trd_status encode_words(encoding *job, trd_span text, trd_error *error)
+static trd_status encode_words(encoding *job, passage part, trd_error *error)
 {
     const trd_tokenizer *tokenizer = job->tokenizer;
-    TRD_TRY(trd_pretokenize(&tokenizer->pretokenizer, text, &job->pretokenizer, error));
+    TRD_TRY(trd_pretokenize(&tokenizer->pretokenizer, part.text, part.first, &job->pretokenizer,
+                            error));
     const trd_words *words = &job->pretokenizer.words;
     for (size_t i = 0; i < words->count; i++) {
         bool done = tokenizer->model == TRD_WORD_MODEL_BPE
@@ -91,14 +102,17 @@ static trd_status encode_words(encoding *job, trd_span text, trd_error *error)
 }
 
 // Picks `tokens` out of the text, and passes what lies between them to `encode_plain`.
-static trd_status encode_around(encoding *job, const trd_added_tokens *tokens, trd_span text,
+static trd_status encode_around(encoding *job, const trd_added_tokens *tokens, passage whole,
                                 encode_function *encode_plain, trd_error *error)
 {
-    trd_added_scan scan = trd_added_begin(tokens, text, job->parse_special);
+    trd_added_scan scan = trd_added_begin(tokens, whole.text, whole.quoted, job->parse_special);
     for (;;) {
         trd_span plain;
         int32_t id = trd_added_next(&scan, &plain);
-        TRD_TRY(encode_plain(job, plain, error));
+        ptrdiff_t offset = plain.start - whole.text.start;
+        passage part = {plain, whole.quoted ? whole.quoted + offset : NULL,
+                        whole.first && offset == 0};
+        TRD_TRY(encode_plain(job, part, error));
         if (id == TRD_NO_TOKEN)
             return TRD_OK;
         if (!TRD_PUSH(job->ids, id))
@@ -106,27 +120,69 @@ static trd_status encode_around(encoding *job, const trd_added_tokens *tokens, t
     }
 }
 
-static trd_status normalize_and_encode(encoding *job, trd_span text, trd_error *error)
+// Normalizes each run of bytes that are alike in being quoted, so that the flags carry over.
+static trd_status normalize_runs(encoding *job, passage *part, trd_error *error)
 {
-    TRD_TRY(trd_normalize(&job->tokenizer->normalizer, &text, &job->normalizer, error));
-    return encode_around(job, &job->tokenizer->normalized_tokens, text, encode_words, error);
+    job->normal.count = job->normal_quoted.count = 0;
+    size_t length = trd_span_length(part->text);
+    for (size_t start = 0, end = 0; start < length; start = end) {
+        while (end < length && part->quoted[end] == part->quoted[start])
+            end++;
+        trd_span run = trd_span_of(part->text.start + start, end - start);
+        TRD_TRY(
+            trd_normalize(&job->tokenizer->normalizer, &run, start > 0, &job->normalizer, error));
+        if (!trd_bytes_append(&job->normal, run) ||
+            !TRD_RESERVE(job->normal_quoted, trd_span_length(run)))
+            return TRD_NO_MEMORY(error);
+        while (job->normal_quoted.count < job->normal.count)
+            job->normal_quoted.items[job->normal_quoted.count++] = part->quoted[start];
+    }
+    part->text = trd_span_of(job->normal.items, job->normal.count);
+    part->quoted = job->normal_quoted.items;
+    return TRD_OK;
 }
 
-static trd_status encode(const trd_tokenizer *tokenizer, trd_span text,
+static trd_status normalize_and_encode(encoding *job, passage part, trd_error *error)
+{
+    const trd_tokenizer *tokenizer = job->tokenizer;
+    if (part.text.start == part.text.end)
+        return TRD_OK;
+    if (part.quoted && tokenizer->normalized_tokens.any_special) {
+        TRD_TRY(normalize_runs(job, &part, error));
+    } else {
+        TRD_TRY(trd_normalize(&tokenizer->normalizer, &part.text, false, &job->normalizer, error));
+        part.quoted = NULL;
+    }
+    return encode_around(job, &tokenizer->normalized_tokens, part, encode_words, error);
+}
+
+static trd_status encode(const trd_tokenizer *tokenizer, trd_span text, const bool *quoted,
                          const trd_tokenize_desc *desc, trd_tokens *tokens, trd_error *error)
 {
     static const trd_frame no_frame;
-    encoding job = {.tokenizer = tokenizer, .parse_special = desc->parse_special_tokens};
+    encoding job = {.tokenizer = tokenizer,
+                    .parse_special = desc->parse_special_tokens,
+                    .bpe.barred = quoted ? &tokenizer->decoder : NULL};
+    passage whole = {text, quoted, .first = true};
     trd_status status =
-        encode_around(&job, &tokenizer->raw_tokens, text, normalize_and_encode, error);
+        encode_around(&job, &tokenizer->raw_tokens, whole, normalize_and_encode, error);
     if (status == TRD_OK)
         status = trd_frame_apply(desc->add_special_tokens ? &tokenizer->frame : &no_frame, &job.ids,
                                  desc->max_tokens, tokens, error);
     trd_normalizer_scratch_free(&job.normalizer);
     trd_pretokenizer_scratch_free(&job.pretokenizer);
     trd_bpe_scratch_free(&job.bpe);
+    free(job.normal.items);
+    free(job.normal_quoted.items);
     free(job.ids.items);
     return status;
+}
+
+trd_status trd_tokenize_quoted(const trd_tokenizer *tokenizer, trd_span text, const bool *quoted,
+                               trd_tokens *tokens, trd_error *error)
+{
+    static const trd_tokenize_desc unframed = {.parse_special_tokens = true};
+    return encode(tokenizer, text, quoted, &unframed, tokens, error);
 }
 
 void trd_tokenize_desc_init(trd_tokenize_desc *desc, size_t size)
@@ -152,7 +208,7 @@ trd_status trd_tokenize(const trd_tokenizer *tokenizer, const char *text, size_t
         TRD_TRY(trd_sized_read(&ours, sizeof ours, TRD_SIZE_THROUGH(trd_tokenize_desc, max_tokens),
                                desc, error));
     TRD_TRY(trd_utf8_check(text, length, error));
-    return encode(tokenizer, trd_span_of(text ? text : "", length), &ours, tokens, error);
+    return encode(tokenizer, trd_span_of(text ? text : "", length), NULL, &ours, tokens, error);
 }
 
 void trd_tokens_free(trd_tokens *tokens)

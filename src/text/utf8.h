@@ -8,6 +8,8 @@
 
 #include "common/array.h"
 
+enum { TRD_LONGEST_CHARACTER = 4 }; // in bytes
+
 // A view of text that someone else owns.
 typedef struct trd_span {
     const char *start, *end;
@@ -34,6 +36,15 @@ static inline bool trd_span_is(trd_span span, const char *string)
 {
     size_t length = strlen(string);
     return trd_span_length(span) == length && memcmp(span.start, string, length) == 0;
+}
+
+// Steps past `prefix`, if the text starts with it.
+static inline bool trd_span_take(trd_span *span, trd_span prefix)
+{
+    size_t length = trd_span_length(prefix);
+    bool found = trd_span_length(*span) >= length && memcmp(span->start, prefix.start, length) == 0;
+    span->start += found ? length : 0;
+    return found;
 }
 
 // Copies the text to `out`, and returns the end of the copy.

@@ -52,7 +52,7 @@ trd_status trd_gguf_add_bpe_token(trd_tokenizer *tokenizer, trd_gguf_token token
     if ((added.special || token.type == TRD_TOKEN_USER) &&
         !trd_added_insert(&tokenizer->raw_tokens, token.text, added))
         return TRD_NO_MEMORY(error);
-    return trd_vocabulary_add(&tokenizer->vocabulary, token.text, token.id, error);
+    return trd_gguf_add_token(tokenizer, token, error);
 }
 
 static trd_status add_splits(trd_pretokenizer *splits, const recipe *how, trd_error *error)
@@ -87,6 +87,7 @@ static trd_status build(trd_tokenizer *tokenizer, const recipe *how, trd_gguf_li
                         trd_error *error)
 {
     tokenizer->byte_level = true;
+    tokenizer->decoder.kind = TRD_DECODE_BYTE_LEVEL;
     tokenizer->model = TRD_WORD_MODEL_BPE;
     tokenizer->bpe.unknown = TRD_NO_TOKEN;
     tokenizer->bpe.ignore_merges = how->ignore_merges;

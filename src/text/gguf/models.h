@@ -47,10 +47,13 @@ bool trd_gguf_tokens_visit(trd_gguf_tokens *tokens, trd_token_visitor *visit, vo
 int32_t trd_gguf_tokens_id(trd_gguf_tokens *tokens, const char *key, const char *text);
 
 // Appends a step to the normalizer.
-void trd_gguf_tokens_rewrite(trd_gguf_tokens *tokens, trd_rewrite rewrite);
+void trd_gguf_tokens_rewrite(trd_gguf_tokens *tokens, trd_rewrite_kind kind);
 
 // Appends an id to one side of the frame.
 void trd_gguf_tokens_frame(trd_gguf_tokens *tokens, trd_ids *side, int32_t id);
+
+// Adds a token to the vocabulary and to the decoder.
+trd_status trd_gguf_add_token(trd_tokenizer *tokenizer, trd_gguf_token token, trd_error *error);
 
 // For both kinds of BPE. `adds_start` stands in for an absent "add_bos_token".
 trd_token_visitor trd_gguf_add_bpe_token;

@@ -43,9 +43,9 @@ int32_t trd_gguf_tokens_id(trd_gguf_tokens *tokens, const char *key, const char 
                                     id == TRD_NO_TOKEN ? TRD_FIELD_REQUIRED : id);
 }
 
-void trd_gguf_tokens_rewrite(trd_gguf_tokens *tokens, trd_rewrite rewrite)
+void trd_gguf_tokens_rewrite(trd_gguf_tokens *tokens, trd_rewrite_kind kind)
 {
-    if (!TRD_PUSH(tokens->tokenizer->normalizer, rewrite))
+    if (!TRD_PUSH(tokens->tokenizer->normalizer, (trd_rewrite){.kind = kind}))
         trd_fields_fail(&tokens->fields, TRD_OUT_OF_MEMORY, "out of host memory");
 }
 
@@ -53,6 +53,13 @@ void trd_gguf_tokens_frame(trd_gguf_tokens *tokens, trd_ids *side, int32_t id)
 {
     if (!TRD_PUSH(*side, id))
         trd_fields_fail(&tokens->fields, TRD_OUT_OF_MEMORY, "out of host memory");
+}
+
+trd_status trd_gguf_add_token(trd_tokenizer *tokenizer, trd_gguf_token token, trd_error *error)
+{
+    TRD_TRY(trd_vocabulary_add(&tokenizer->vocabulary, token.text, token.id, error));
+    return trd_decoder_spell(&tokenizer->decoder, token.id, token.text, trd_token_is_special(token),
+                             error);
 }
 
 static void find_tokens(trd_gguf_tokens *tokens)

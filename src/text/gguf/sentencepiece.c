@@ -76,14 +76,28 @@ static trd_cursor find_scores(trd_gguf_tokens *tokens)
     return scores.values;
 }
 
+// Sets up both directions. False if memory ran out.
+static bool mark_spaces(trd_tokenizer *tokenizer, bool prefix)
+{
+    tokenizer->decoder = (trd_decoder){.kind = TRD_DECODE_PIECES,
+                                       .mark = TRD_SPACE_MARK,
+                                       .unmarked = ' ',
+                                       .byte_tokens = true,
+                                       .leading_spaces = prefix};
+    trd_rewrite prepend = {TRD_REWRITE_PREPEND, .to = ' '};
+    trd_rewrite replace = {TRD_REWRITE_REPLACE, ' ', TRD_SPACE_MARK};
+    return (!prefix || TRD_PUSH(tokenizer->normalizer, prepend)) &&
+           TRD_PUSH(tokenizer->normalizer, replace);
+}
+
 void trd_gguf_read_sentencepiece(trd_gguf_tokens *tokens)
 {
     trd_tokenizer *tokenizer = tokens->tokenizer;
     tokenizer->model = TRD_WORD_MODEL_BPE;
-    tokenizer->bpe.by_character = tokenizer->bpe.fuse_unknown = true;
-    if (trd_field_flag(&tokens->fields, TRD_TOKENIZER_KEY("add_space_prefix"), true))
-        trd_gguf_tokens_rewrite(tokens, TRD_REWRITE_PREFIX_SPACE);
-    trd_gguf_tokens_rewrite(tokens, TRD_REWRITE_MARK_SPACES);
+    tokenizer->bpe.by_character = tokenizer->bpe.byte_fallback = tokenizer->bpe.fuse_unknown = true;
+    bool prefix = trd_field_flag(&tokens->fields, TRD_TOKENIZER_KEY("add_space_prefix"), true);
+    if (!mark_spaces(tokenizer, prefix))
+        trd_fields_fail(&tokens->fields, TRD_OUT_OF_MEMORY, "out of host memory");
 
     pieces all = {.scores = find_scores(tokens)};
     if (trd_gguf_tokens_visit(tokens, add_piece, &all))

@@ -20,14 +20,14 @@ static trd_status add_to_vocabulary(trd_tokenizer *tokenizer, trd_gguf_token tok
                                     trd_error *error)
 {
     if (take_mark(&token.text) || trd_token_is_special(token))
-        return trd_vocabulary_add(&tokenizer->vocabulary, token.text, token.id, error);
+        return trd_gguf_add_token(tokenizer, token, error);
     trd_bytes *spelling = context;
     spelling->count = 0;
     if (!trd_bytes_append(spelling, trd_span_of_string(CONTINUATION)) ||
         !trd_bytes_append(spelling, token.text))
         return TRD_NO_MEMORY(error);
-    return trd_vocabulary_add(&tokenizer->vocabulary, trd_span_of(spelling->items, spelling->count),
-                              token.id, error);
+    token.text = trd_span_of(spelling->items, spelling->count);
+    return trd_gguf_add_token(tokenizer, token, error);
 }
 
 // As by default in transformers, a special token is found as it is, and another once normalized.
@@ -39,7 +39,7 @@ static trd_status add_if_added(trd_tokenizer *tokenizer, trd_gguf_token token, v
         return TRD_OK;
     take_mark(&token.text);
     if (!added.special)
-        TRD_TRY(trd_normalize(&tokenizer->normalizer, &token.text, scratch, error));
+        TRD_TRY(trd_normalize(&tokenizer->normalizer, &token.text, false, scratch, error));
     trd_added_tokens *list = added.special ? &tokenizer->raw_tokens : &tokenizer->normalized_tokens;
     return trd_added_insert(list, token.text, added) ? TRD_OK : TRD_NO_MEMORY(error);
 }
@@ -62,7 +62,10 @@ static void read_steps(trd_gguf_tokens *tokens)
     }
     if (lowercase)
         trd_gguf_tokens_rewrite(tokens, TRD_REWRITE_LOWERCASE);
-    if (!TRD_PUSH(tokenizer->pretokenizer, (trd_split){.kind = TRD_SPLIT_BERT}))
+    tokenizer->decoder.kind = TRD_DECODE_WORDPIECE;
+    tokenizer->decoder.clean_up = true;
+    if (!TRD_PUSH(tokenizer->pretokenizer, (trd_split){.kind = TRD_SPLIT_BERT}) ||
+        !trd_bytes_append(&tokenizer->decoder.continuation, trd_span_of_string(CONTINUATION)))
         trd_fields_fail(fields, TRD_OUT_OF_MEMORY, "out of host memory");
 }
 

@@ -98,14 +98,13 @@ static trd_status read_bpe(json_t *part, trd_tokenizer *tokenizer, trd_error *er
         {"unk_token", .text = &unknown},
         {"fuse_unk", .flag = &model->fuse_unknown},
         {"ignore_merges", .flag = &model->ignore_merges},
-        {"byte_fallback", .unsupported = true},
+        {"byte_fallback", .flag = &model->byte_fallback, .unsupported = tokenizer->byte_level},
         {"continuing_subword_prefix", .unsupported = true},
         {"end_of_word_suffix", .unsupported = true},
         {"dropout", .unsupported = true},
     };
     TRD_TRY(trd_part_read(part, fields, TRD_COUNT(fields), error));
-    if (!tokenizer->byte_level)
-        return TRD_FAIL(error, TRD_UNSUPPORTED, "not supported without a ByteLevel pre_tokenizer");
+    model->by_character = !tokenizer->byte_level;
     tokenizer->model = TRD_WORD_MODEL_BPE;
     TRD_TRY(read_vocabulary(tokenizer, tokens, error));
     TRD_TRY(find_unknown(&tokenizer->vocabulary, unknown, &model->unknown, error));

@@ -24,10 +24,11 @@ static const char *store(const trd_part_field *field, json_t *value)
     }
     if (field->number)
         return trd_part_number(value, field->number) ? NULL : "an integer from 0 to 2147483647";
-    if (field->text) {
+    if (field->text || field->character) {
         if (!json_is_string(value))
             return "a string";
-        *field->text = trd_span_of(json_string_value(value), json_string_length(value));
+        if (field->text)
+            *field->text = trd_span_of(json_string_value(value), json_string_length(value));
     }
     if (field->object) {
         *field->object = value;
@@ -40,6 +41,18 @@ static const char *store(const trd_part_field *field, json_t *value)
     return NULL;
 }
 
+static trd_status store_character(const trd_part_field *field, const json_t *value,
+                                  trd_error *error)
+{
+    const char *start = json_string_value(value), *at = start;
+    *field->character = trd_utf8_next(&at);
+    if (at != start + json_string_length(value))
+        return TRD_FAIL(error, TRD_UNSUPPORTED,
+                        "\"%s\" is \"%s\", and only one character is supported", field->name,
+                        start);
+    return TRD_OK;
+}
+
 static trd_status read_field(json_t *part, const trd_part_field *field, trd_error *error)
 {
     json_t *value = json_object_get(part, field->name);
@@ -49,7 +62,9 @@ static trd_status read_field(json_t *part, const trd_part_field *field, trd_erro
     if (field->unsupported && !is_off(value))
         return TRD_FAIL(error, TRD_UNSUPPORTED, "the option \"%s\" is not supported", field->name);
     const char *wanted = store(field, value);
-    return wanted ? TRD_FAIL(error, TRD_BAD_FILE, "\"%s\" is not %s", field->name, wanted) : TRD_OK;
+    if (wanted)
+        return TRD_FAIL(error, TRD_BAD_FILE, "\"%s\" is not %s", field->name, wanted);
+    return field->character ? store_character(field, value, error) : TRD_OK;
 }
 
 trd_status trd_part_read(json_t *part, const trd_part_field *fields, size_t count, trd_error *error)

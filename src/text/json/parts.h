@@ -16,6 +16,7 @@ typedef struct trd_part_field {
     bool *flag;
     int32_t *number; // not negative
     trd_span *text;
+    uint32_t *character; // a string of one
     json_t **object, **array;
     bool required;
     bool unsupported; // unless it is false, zero or empty
@@ -42,7 +43,12 @@ trd_status trd_stage_read(const trd_stage *stage, json_t *part, trd_tokenizer *t
                           trd_error *error);
 
 extern const trd_stage trd_normalizer_stage, trd_pretokenizer_stage, trd_model_stage,
-    trd_post_processor_stage;
+    trd_post_processor_stage, trd_decoder_stage;
+
+// These parts are alike in two stages each.
+trd_status trd_part_skip_byte_level(json_t *part, trd_tokenizer *tokenizer, trd_error *error);
+trd_status trd_part_read_replace(json_t *part, uint32_t *from, uint32_t *to, trd_error *error);
+trd_status trd_part_read_metaspace(json_t *part, trd_split *marks, bool *cuts, trd_error *error);
 
 // False unless `value` is an integer from 0 to INT32_MAX.
 bool trd_part_number(const json_t *value, int32_t *number);

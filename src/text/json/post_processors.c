@@ -31,7 +31,7 @@ static trd_status read_cls_and_sep(json_t *part, trd_tokenizer *tokenizer, trd_e
     return add_id(&tokenizer->frame.after, json_array_get(sep, 1), "sep", error);
 }
 
-static trd_status read_byte_level(json_t *part, trd_tokenizer *tokenizer, trd_error *error)
+trd_status trd_part_skip_byte_level(json_t *part, trd_tokenizer *tokenizer, trd_error *error)
 {
     (void)tokenizer;
     const trd_part_field fields[] = {
@@ -87,7 +87,7 @@ static trd_status read_template(json_t *part, trd_tokenizer *tokenizer, trd_erro
 
 static const trd_part_type types[] = {
     {"BertProcessing", read_cls_and_sep},
-    {"ByteLevel", read_byte_level},
+    {"ByteLevel", trd_part_skip_byte_level},
     {"RobertaProcessing", read_cls_and_sep},
     {"TemplateProcessing", read_template},
 };

@@ -37,7 +37,7 @@ static trd_status read_byte_level(json_t *part, trd_tokenizer *tokenizer, trd_er
     if (tokenizer->byte_level)
         return TRD_FAIL(error, TRD_UNSUPPORTED, "a second one is not supported");
     if (add_prefix_space)
-        TRD_TRY(add_split(tokenizer, (trd_split){.kind = TRD_SPLIT_PREFIX_SPACE}, error));
+        TRD_TRY(add_split(tokenizer, (trd_split){TRD_SPLIT_MARK_SPACES, .mark = ' '}, error));
     if (use_regex)
         TRD_TRY(add_regex_split(tokenizer, (trd_split){.kind = TRD_SPLIT_REGEX},
                                 trd_span_of_string(TRD_GPT2_PATTERN), false, error));
@@ -52,6 +52,44 @@ static trd_status read_digits(json_t *part, trd_tokenizer *tokenizer, trd_error 
     TRD_TRY(trd_part_read(part, &field, 1, error));
     trd_split split = {.kind = each ? TRD_SPLIT_EACH_DIGIT : TRD_SPLIT_NUMBERS};
     return add_split(tokenizer, split, error);
+}
+
+trd_status trd_part_read_metaspace(json_t *part, trd_split *marks, bool *cuts, trd_error *error)
+{
+    static const char *const schemes[] = {[TRD_PREPEND_ALWAYS] = "always",
+                                          [TRD_PREPEND_FIRST] = "first",
+                                          [TRD_PREPEND_NEVER] = "never"};
+    *marks = (trd_split){.kind = TRD_SPLIT_MARK_SPACES};
+    *cuts = true;
+    bool add_prefix_space = true; // older files have this in place of a scheme
+    trd_span scheme = trd_span_of_string("always");
+    const trd_part_field fields[] = {
+        {"replacement", .character = &marks->mark, .required = true},
+        {"prepend_scheme", .text = &scheme},
+        {"add_prefix_space", .flag = &add_prefix_space},
+        {"split", .flag = cuts},
+        {.name = "str_rep"},
+    };
+    TRD_TRY(trd_part_read(part, fields, TRD_COUNT(fields), error));
+    for (size_t i = 0; i < TRD_COUNT(schemes); i++) {
+        if (trd_span_is(scheme, schemes[i])) {
+            marks->prepend = add_prefix_space ? (trd_prepend)i : TRD_PREPEND_NEVER;
+            return TRD_OK;
+        }
+    }
+    return TRD_FAIL(error, TRD_UNSUPPORTED,
+                    "the prepend_scheme \"%s\" is not supported (only always, first, never)",
+                    scheme.start);
+}
+
+static trd_status read_metaspace(json_t *part, trd_tokenizer *tokenizer, trd_error *error)
+{
+    trd_split marks;
+    bool cuts;
+    TRD_TRY(trd_part_read_metaspace(part, &marks, &cuts, error));
+    TRD_TRY(add_split(tokenizer, marks, error));
+    trd_split cut = {TRD_SPLIT_BEFORE_MARK, .mark = marks.mark};
+    return cuts ? add_split(tokenizer, cut, error) : TRD_OK;
 }
 
 static trd_status read_split(json_t *part, trd_tokenizer *tokenizer, trd_error *error)
@@ -81,10 +119,8 @@ static trd_status read_split(json_t *part, trd_tokenizer *tokenizer, trd_error *
 }
 
 static const trd_part_type types[] = {
-    {"BertPreTokenizer", read_bert},
-    {"ByteLevel", read_byte_level},
-    {"Digits", read_digits},
-    {"Split", read_split},
+    {"BertPreTokenizer", read_bert}, {"ByteLevel", read_byte_level}, {"Digits", read_digits},
+    {"Metaspace", read_metaspace},   {"Split", read_split},
 };
 
 const trd_stage trd_pretokenizer_stage = {"pretokenizers", types, TRD_COUNT(types)};

@@ -47,9 +47,10 @@ static trd_status read_added_token(added_reader *reader, json_t *part, trd_error
         return TRD_OK;
     TRD_TRY(assign_id(reader, text, &token.id, error));
     if (normalized)
-        TRD_TRY(trd_normalize(&tokenizer->normalizer, &text, &reader->scratch, error));
+        TRD_TRY(trd_normalize(&tokenizer->normalizer, &text, false, &reader->scratch, error));
     if (text.start == text.end)
         return TRD_FAIL(error, TRD_UNSUPPORTED, "the normalizer leaves nothing of \"content\"");
+    TRD_TRY(trd_decoder_spell(&tokenizer->decoder, token.id, text, token.special, error));
     trd_added_tokens *tokens = normalized ? &tokenizer->normalized_tokens : &tokenizer->raw_tokens;
     return trd_added_insert(tokens, text, token) ? TRD_OK : TRD_NO_MEMORY(error);
 }
@@ -80,6 +81,21 @@ static trd_status name_model(json_t *model, trd_error *error)
                        : tokens && tokens[0] == '['                         ? "Unigram"
                                                                             : "WordLevel";
     return json_object_set_new(model, "type", json_string(type)) ? TRD_NO_MEMORY(error) : TRD_OK;
+}
+
+// Fails only for lack of memory. Any other failure is kept for when a text is decoded.
+static trd_status read_decoder(json_t *part, trd_tokenizer *tokenizer, trd_error *error)
+{
+    trd_decoder *decoder = &tokenizer->decoder;
+    trd_error *failure = &decoder->failure;
+    trd_status status =
+        trd_stage_read(&trd_decoder_stage, json_is_null(part) ? NULL : part, tokenizer, failure);
+    decoder->status = trd_within("decoder", status, failure);
+    const trd_vocabulary *vocabulary = &tokenizer->vocabulary;
+    for (size_t i = 0; i < vocabulary->entries.count; i++)
+        TRD_TRY(trd_decoder_spell(decoder, vocabulary->entries.items[i].id,
+                                  trd_vocabulary_text(vocabulary, i), false, error));
+    return status == TRD_OUT_OF_MEMORY ? TRD_NO_MEMORY(error) : TRD_OK;
 }
 
 static trd_status read_root(json_t *root, trd_tokenizer *tokenizer, trd_error *error)
@@ -117,6 +133,7 @@ static trd_status read_root(json_t *root, trd_tokenizer *tokenizer, trd_error *e
         TRD_TRY(trd_within(stages[i].name,
                            trd_stage_read(stages[i].stage, stages[i].part, tokenizer, error),
                            error));
+    TRD_TRY(read_decoder(json_object_get(root, "decoder"), tokenizer, error));
     return read_added_tokens(added_tokens, tokenizer, error);
 }
 
