@@ -92,11 +92,17 @@ uint pack_fp8(vec4 quad, uint type)
            to_fp8(quad.w, type) << 24;
 }
 
+// As packUint2x32, on which lavapipe's compiler (26.2) crashes with 512-bit vectors.
+uint64_t join_words(uvec2 words)
+{
+    return uint64_t(words.y) << 32 | words.x;
+}
+
 // An entry of an i32 or i64 vector. A negative one comes out too large for any tensor.
 uint64_t load_index(uint64_t address, uint type, uint index)
 {
     address = element(address, type, index);
-    return type == TRD_I64 ? packUint2x32(Word2(address).bits)
+    return type == TRD_I64 ? join_words(Word2(address).bits)
                            : uint64_t(int64_t(int(Word(address).bits)));
 }
 

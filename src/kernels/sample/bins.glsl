@@ -44,7 +44,7 @@ void join_lanes(inout uint64_t sum, uint apart)
 {
     if (apart >= SUBGROUP_SIZE)
         return;
-    uint64_t other = packUint2x32(subgroupShuffleXor(unpackUint2x32(sum), apart));
+    uint64_t other = join_words(subgroupShuffleXor(uvec2(sum, sum >> 32), apart));
     own_start += (thread_index() & apart) != 0 ? other : 0;
     sum += other;
 }
@@ -55,7 +55,7 @@ uint64_t close_bins()
     barrier(); // all has been added
     uint64_t sum = 0;
     [[unroll]] for (uint i = 0; i < OWN_BINS; i++) {
-        own_weights[i] = packUint2x32(uvec2(low_words[own_bin(i)], high_words[own_bin(i)]));
+        own_weights[i] = join_words(uvec2(low_words[own_bin(i)], high_words[own_bin(i)]));
         sum += own_weights[i];
     }
     empty_bins();
