@@ -1,2 +1,2 @@
 target_sources(treadle-model-objects PRIVATE
-  batch.c embed.c embedder.c passes.c request.c results.c stream.c)
+  batch.c embed.c embedder.c lists.c passes.c request.c results.c stream.c)

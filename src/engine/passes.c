@@ -1,15 +1,9 @@
-// The buffers of forward passes, and the cache of their command lists.
+// The buffers of forward passes, and recording their command lists.
 #include "engine/passes.h"
 
 #include "common/fail.h"
 #include "common/numbers.h"
-
-enum {
-    MOST_LISTS = 64,
-    // A GPU multiplies a tile of rows in the time of one, so its short passes may as well share
-    // lists. A CPU pays for every row.
-    GPU_GRANULE = 8,
-};
+#include "engine/lists.h"
 
 typedef enum route { IDS_TO_ROWS, IDS_TO_STATES, EMBEDDINGS_TO_STATES } route;
 
@@ -19,12 +13,6 @@ typedef struct key {
     size_t lane;
     route route;
 } key;
-
-typedef struct cached_list {
-    key key;
-    trd_commands *commands; // NULL if the entry is free
-    uint64_t last_use;
-} cached_list;
 
 // A buffer that is replaced by a larger one on demand.
 typedef struct room {
@@ -44,8 +32,7 @@ struct trd_passes {
     int64_t granule;
     room inputs, areas[TRD_AREAS];
     lane_state lanes[TRD_LANES];
-    cached_list lists[MOST_LISTS];
-    uint64_t uses;
+    trd_lists lists;
 };
 
 static trd_status settle(lane_state *lane, trd_error *error)
@@ -53,14 +40,6 @@ static trd_status settle(lane_state *lane, trd_error *error)
     trd_commands *running = lane->running;
     lane->running = NULL;
     return running ? trd_commands_wait(running, error) : TRD_OK;
-}
-
-static void forget_lists(trd_passes *passes)
-{
-    for (size_t i = 0; i < MOST_LISTS; i++) {
-        trd_commands_destroy(passes->lists[i].commands);
-        passes->lists[i] = (cached_list){0};
-    }
 }
 
 // Makes room for `count` items. Lists hold the old buffer's address, so growing forgets them all;
@@ -73,7 +52,7 @@ static trd_status reserve(trd_passes *passes, room *place, trd_memory memory, in
         return TRD_OK;
     for (size_t i = 0; i < TRD_LANES; i++)
         TRD_TRY(settle(&passes->lanes[i], error));
-    forget_lists(passes);
+    trd_lists_clear(&passes->lists);
     trd_buffer_destroy(place->buffer);
     *place = (room){0};
 
@@ -135,47 +114,14 @@ static trd_status record(const trd_passes *passes, key pass, trd_commands *comma
     return trd_model_record(passes->model, &forward, commands, error);
 }
 
-static bool same_key(key a, key b)
-{
-    return a.shape.tokens == b.shape.tokens && a.shape.sequences == b.shape.sequences &&
-           a.lane == b.lane && a.route == b.route;
-}
-
-static bool is_running(const trd_passes *passes, const trd_commands *commands)
-{
-    for (size_t i = 0; commands && i < TRD_LANES; i++)
-        if (passes->lanes[i].running == commands)
-            return true;
-    return false;
-}
-
-// The entry that holds the list, or else the idle one that was used longest ago.
-static cached_list *find_entry(trd_passes *passes, key pass)
-{
-    cached_list *oldest = NULL;
-    for (cached_list *entry = passes->lists; entry < passes->lists + MOST_LISTS; entry++) {
-        if (entry->commands && same_key(entry->key, pass))
-            return entry;
-        if (!is_running(passes, entry->commands) && (!oldest || entry->last_use < oldest->last_use))
-            oldest = entry;
-    }
-    return oldest;
-}
-
 static trd_status find_list(trd_passes *passes, key pass, trd_commands **commands, trd_error *error)
 {
-    cached_list *entry = find_entry(passes, pass);
-    if (!entry->commands || !same_key(entry->key, pass)) {
-        trd_commands *made;
-        TRD_TRY(trd_commands_create(passes->device, &made, error));
-        trd_status status = record(passes, pass, made, error);
-        trd_commands_destroy(status == TRD_OK ? entry->commands : made);
-        TRD_TRY(status);
-        *entry = (cached_list){.key = pass, .commands = made};
-    }
-    entry->last_use = ++passes->uses;
-    *commands = entry->commands;
-    return TRD_OK;
+    trd_list_key name = {{pass.shape.tokens, pass.shape.sequences, (int64_t)pass.lane, pass.route}};
+    if ((*commands = trd_lists_find(&passes->lists, name)))
+        return TRD_OK;
+    TRD_TRY(trd_commands_create(passes->device, commands, error));
+    return trd_lists_keep(&passes->lists, name, *commands, record(passes, pass, *commands, error),
+                          passes->lanes[1 - pass.lane].running);
 }
 
 static uint64_t states_size(const trd_passes *passes, const trd_batch *batch)
@@ -215,7 +161,7 @@ trd_status trd_passes_create(trd_device *device, const trd_model *model, trd_poo
     made->device = device;
     made->model = model;
     made->poolings = poolings;
-    made->granule = trd_device_get_info(device)->is_gpu ? GPU_GRANULE : 1;
+    made->granule = trd_lists_granule(device);
     return TRD_OK;
 }
 
@@ -223,7 +169,7 @@ void trd_passes_destroy(trd_passes *passes)
 {
     if (!passes)
         return;
-    forget_lists(passes);
+    trd_lists_clear(&passes->lists);
     for (size_t i = 0; i < TRD_LANES; i++) {
         trd_buffer_destroy(passes->lanes[i].inputs.buffer);
         trd_buffer_destroy(passes->lanes[i].rows.buffer);
