@@ -17,6 +17,7 @@
 #ifndef TREADLE_EMBEDDER_H
 #define TREADLE_EMBEDDER_H
 
+#include "treadle/input.h"
 #include "treadle/tensor.h"
 
 #ifdef __cplusplus
@@ -61,34 +62,6 @@ TRD_API void trd_embedder_close(trd_embedder *embedder);
 
 // Valid until the embedder is closed.
 TRD_API const trd_embedder_info *trd_embedder_get_info(const trd_embedder *embedder);
-
-// Later releases may add values.
-typedef enum trd_input_kind {
-    TRD_INPUT_TEXT = 0,       // `length` bytes of UTF-8, which gain the prompt and special tokens
-    TRD_INPUT_IDS = 1,        // `length` int32_t token ids, taken as they are
-    TRD_INPUT_EMBEDDINGS = 2, // f32 [length, hidden_size] in place of the ids' rows of the token
-                              // table; for trd_embed_tokens only
-} trd_input_kind;
-
-// One sequence. As in sentence-transformers, a special token that a text spells out, such as
-// "[SEP]", is read as that token; to keep it as text, make the ids with tokenizer.h.
-typedef struct trd_input {
-    trd_input_kind kind;
-    const void *data;
-    size_t length;
-} trd_input;
-
-static inline trd_input trd_input_text(const char *text, size_t length)
-{
-    trd_input input = {TRD_INPUT_TEXT, text, length};
-    return input;
-}
-
-static inline trd_input trd_input_ids(const int32_t *ids, size_t count)
-{
-    trd_input input = {TRD_INPUT_IDS, ids, count};
-    return input;
-}
 
 // What was wrong with an input. Later releases may add values.
 typedef enum trd_fault {

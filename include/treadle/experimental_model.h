@@ -11,6 +11,7 @@
 #define TREADLE_EXPERIMENTAL_MODEL_H
 
 #include "treadle/embedder.h"
+#include "treadle/generator.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -26,6 +27,12 @@ extern "C" {
 TRD_API trd_status trd_embedder_open_random(trd_device *device, const trd_embedder_desc *desc,
                                             const char *config, uint64_t seed,
                                             trd_embedder **embedder, trd_error *error);
+
+// Likewise for a generator. It gives tokens and no text, is greedy by default, and has no end
+// token.
+TRD_API trd_status trd_generator_open_random(trd_device *device, const trd_generator_desc *desc,
+                                             const char *config, uint64_t seed,
+                                             trd_generator **generator, trd_error *error);
 
 #ifdef __cplusplus
 }

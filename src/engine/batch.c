@@ -37,16 +37,21 @@ void trd_batch_release(trd_batch *batch)
     *batch = (trd_batch){0};
 }
 
-trd_shape trd_batch_bucket(const trd_batch *batch, int64_t granule)
+trd_shape trd_shape_bucket(trd_shape shape, int64_t granule)
 {
-    int64_t tokens = (int64_t)batch->ids.count;
     int64_t step = granule;
-    while (2 * step * BUCKETS_PER_DOUBLING <= tokens)
+    while (2 * step * BUCKETS_PER_DOUBLING <= shape.tokens)
         step *= 2;
     int64_t sequences = 1;
-    while (sequences < (int64_t)batch->spans.count)
+    while (sequences < shape.sequences)
         sequences *= 2;
-    return (trd_shape){trd_round_up(tokens, step), sequences};
+    return (trd_shape){trd_round_up(shape.tokens, step), sequences};
+}
+
+trd_shape trd_batch_bucket(const trd_batch *batch, int64_t granule)
+{
+    trd_shape shape = {(int64_t)batch->ids.count, (int64_t)batch->spans.count};
+    return trd_shape_bucket(shape, granule);
 }
 
 trd_input_layout trd_input_layout_of(trd_shape shape)

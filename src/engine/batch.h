@@ -39,6 +39,7 @@ void trd_batch_release(trd_batch *batch);
 
 // The shape to run a batch at. Its tokens are a multiple of `granule`, a power of two, and beyond
 // that at most a sixteenth more than the batch has. Its sequences are a power of two.
+trd_shape trd_shape_bucket(trd_shape shape, int64_t granule);
 trd_shape trd_batch_bucket(const trd_batch *batch, int64_t granule);
 
 // Where the i32 inputs of a pass lie in one array. Each part starts at a multiple of 16 bytes.

@@ -22,3 +22,9 @@ foreach(name generation_config logits)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name} PRIVATE treadle-model-objects runner-support)
 endforeach()
+
+# Generation, from the inside: these also chain steps on any device, and make one fail.
+foreach(name budget generator scheduler)
+  treadle_add_test(${name} treadle-model-objects runner-support)
+endforeach()
+treadle_test_on_vulkan(generator)
