@@ -6,12 +6,17 @@
 
 enum { TRD_BENCH_SIZES = 5, TRD_BENCH_SAMPLES = 9 };
 
+#define TRD_BENCH_WARM_UP 0.3 // seconds: a GPU takes about this long to raise its clocks
+
 typedef struct trd_bench_result {
     const char *variant; // NULL for a model
     trd_type type;
     double seconds;              // the median of one run
     double flops, bytes, tokens; // in one run; 0 where that is not the measure
     uint64_t memory;             // held on the device; 0 for an operator
+    // Seconds to open a generator, and from its first request to the first token. Both are 0 unless
+    // this case opened it.
+    double load_seconds, first_token_seconds;
 } trd_bench_result;
 
 // What sets a case apart from the others of its runner.
@@ -25,6 +30,9 @@ enum {
     TRD_BENCH_UNEVEN = 1 << 6,   // one sequence is 100 times as long as the others
     TRD_BENCH_FILTERED = 1 << 7, // by top-k and top-p
     TRD_BENCH_NUCLEUS = 1 << 8,  // by top-p alone
+    TRD_BENCH_LARGE = 1 << 9,    // Qwen3-8B, not 0.6B
+    TRD_BENCH_Q4 = 1 << 10,      // weights as in a Q4_K_M file
+    TRD_BENCH_PROMPT = 1 << 11,  // the prompts are timed, not the decoding
 };
 
 typedef struct trd_bench trd_bench;
@@ -38,6 +46,7 @@ struct trd_bench {
     const char *variants; // time those whose name contains this; NULL: only the default choice
     trd_status (*report)(const trd_bench *bench, const trd_bench_result *result, trd_error *error);
     void *context;
+    struct trd_bench_generator *kept; // open, for the next case of the same model; may be NULL
 };
 
 typedef trd_status trd_bench_runner(const trd_bench *bench, trd_error *error);
@@ -50,6 +59,11 @@ trd_bench_runner trd_bench_prefill, trd_bench_decode, trd_bench_paged;
 trd_bench_runner trd_bench_norm, trd_bench_sample;
 // Sizes: texts, tokens in each.
 trd_bench_runner trd_bench_qwen3, trd_bench_minilm;
+// Sizes: streams, prompt tokens, new tokens.
+trd_bench_runner trd_bench_generate;
+
+// Makes sure that `kept` is open for a case of trd_bench_generate, and closed for any other.
+trd_status trd_bench_keep(trd_bench *bench, trd_bench_runner *next, trd_error *error);
 
 // Reorders the TRD_BENCH_SAMPLES times.
 double trd_bench_median(double *seconds);

@@ -45,6 +45,12 @@ static const bench_case cases[] = {
     {"embed-batch",     trd_bench_qwen3,   {64, 512},               0,                  true},
     {"embed-query",     trd_bench_qwen3,   {1, 32},                 0,                  false},
     {"embed-minilm",    trd_bench_minilm,  {64, 128},               0,                  false},
+    {"generate-small",    trd_bench_generate, {1, 1, 128},    0,                              true},
+    {"generate-small-q4", trd_bench_generate, {1, 1, 128},    TRD_BENCH_Q4,                   true},
+    {"generate",          trd_bench_generate, {1, 1, 128},    TRD_BENCH_LARGE | TRD_BENCH_Q4, true},
+    {"prompt",            trd_bench_generate, {1, 512, 1},    TRD_BENCH_LARGE | TRD_BENCH_Q4 |
+                                                              TRD_BENCH_PROMPT,               true},
+    {"generate-batch",    trd_bench_generate, {32, 512, 128}, TRD_BENCH_LARGE | TRD_BENCH_Q4, true},
 };
 // clang-format on
 
@@ -72,6 +78,9 @@ static trd_status print_text(const trd_bench *bench, const trd_bench_result *res
     if (result->tokens)
         printf(" %8.0f tokens/s, %.0f MiB", result->tokens / result->seconds,
                (double)result->memory / (1 << 20));
+    if (result->load_seconds)
+        printf(", loaded in %.2f s, first token in %.3f s", result->load_seconds,
+               result->first_token_seconds);
     putchar('\n');
     fflush(stdout);
     return TRD_OK;
@@ -85,13 +94,14 @@ static json_t *rate(double amount, double seconds)
 static trd_status keep_json(const trd_bench *bench, const trd_bench_result *result,
                             trd_error *error)
 {
-    json_t *row =
-        json_pack("{ss ss ss* sf so* so* so* so*}", "case", bench->name, "type",
-                  trd_type_name(result->type), "variant", result->variant, "seconds",
-                  result->seconds, "flops_per_second", rate(result->flops, result->seconds),
-                  "bytes_per_second", rate(result->bytes, result->seconds), "tokens_per_second",
-                  rate(result->tokens, result->seconds), "device_memory",
-                  result->memory ? json_integer((json_int_t)result->memory) : NULL);
+    json_t *row = json_pack(
+        "{ss ss ss* sf so* so* so* so* so* so*}", "case", bench->name, "type",
+        trd_type_name(result->type), "variant", result->variant, "seconds", result->seconds,
+        "flops_per_second", rate(result->flops, result->seconds), "bytes_per_second",
+        rate(result->bytes, result->seconds), "tokens_per_second",
+        rate(result->tokens, result->seconds), "device_memory",
+        result->memory ? json_integer((json_int_t)result->memory) : NULL, "load_seconds",
+        rate(result->load_seconds, 1), "first_token_seconds", rate(result->first_token_seconds, 1));
     return json_array_append_new(bench->context, row) == 0 ? TRD_OK : TRD_NO_MEMORY(error);
 }
 
@@ -145,6 +155,7 @@ static trd_status run_cases(const trd_call *call, trd_bench *bench, trd_error *e
         bench->name = next.name;
         bench->options = next.options;
         memcpy(bench->sizes, next.sizes, sizeof next.sizes);
+        TRD_TRY(trd_within(next.name, trd_bench_keep(bench, next.run, error), error));
         TRD_TRY(trd_within(next.name, next.run(bench, error), error));
         trd_profile_visit(bench->device, print_profile, NULL);
     }
@@ -182,6 +193,7 @@ static int run(trd_call *call)
         trd_profile_start(bench.device);
     if (status == TRD_OK)
         status = run_cases(call, &bench, &error);
+    trd_bench_keep(&bench, NULL, NULL);
     trd_device_close(bench.device);
     json_decref(bench.context);
     return trd_exit_status(status, &error);
@@ -201,7 +213,10 @@ const trd_command trd_bench_command = {
                "      rows x width\n"
                "  embed-batch, embed-query, embed-minilm\n"
                "      texts x tokens\n"
-               "Each figure is the median of nine, after a warm-up. Operators are timed by the\n"
-               "device, in f16 unless --precision is given; models by the host, ids to vectors.",
+               "  generate-small, generate-small-q4, generate, generate-batch, prompt\n"
+               "      streams x prompt tokens x new tokens\n"
+               "Each figure is the median of nine after a warm-up, or of three for generation.\n"
+               "Operators are timed by the device, in f16 unless --precision is given; models by\n"
+               "the host, from ids to vectors or sampled tokens.",
     .run = run,
 };

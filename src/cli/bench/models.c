@@ -20,8 +20,6 @@ static const char minilm_l6[] =
     " \"num_attention_heads\": 12, \"max_position_embeddings\": 512, \"type_vocab_size\": 2,"
     " \"hidden_act\": \"gelu\", \"layer_norm_eps\": 1e-12}";
 
-static const double warm_up_seconds = 0.3; // a GPU takes about this long to raise its clocks
-
 typedef struct batch {
     size_t texts, tokens;
     int32_t *ids;
@@ -40,7 +38,7 @@ static trd_status time_batch(const trd_bench *bench, trd_embedder *embedder, con
         work->inputs[i] = trd_input_ids(work->ids + i * work->tokens, work->tokens);
 
     TRD_TRY(trd_embed(embedder, NULL, work->inputs, work->texts, work->vectors, error));
-    double seconds[TRD_BENCH_SAMPLES], warm = trd_now() + warm_up_seconds;
+    double seconds[TRD_BENCH_SAMPLES], warm = trd_now() + TRD_BENCH_WARM_UP;
     for (size_t sample = 0; sample < TRD_BENCH_SAMPLES;) {
         double start = trd_now();
         TRD_TRY(trd_embed(embedder, NULL, work->inputs, work->texts, work->vectors, error));
