@@ -20,7 +20,7 @@ typedef struct spec {
 // clang-format off
 static const spec quick[] = {
     // rows, vocabulary
-    {48,  1237,   F32 | ODD,      I32 | ASKEW, I32},
+    {200, 1237,   F32 | ODD,      I32 | ASKEW, I32},
     {12,  20480,  F32,            I32,         0},
 };
 
@@ -43,7 +43,18 @@ static const spec large[] = {
 #define ONE_OF(c, ...)                                                                             \
     ((const double[]){__VA_ARGS__})[trd_case_pick(c, 0, TRD_COUNT(((double[]){__VA_ARGS__})) - 1)]
 
-typedef enum kind { FLAT, PEAKED, TIED, CLOSE, MASKED, CLUSTERED, LEVEL, BROKEN, KINDS } kind;
+typedef enum kind {
+    FLAT,
+    PEAKED,
+    TIED,
+    CLOSE,
+    CROWDED,
+    MASKED,
+    CLUSTERED,
+    LEVEL,
+    BROKEN,
+    KINDS
+} kind;
 
 // `x` is normal.
 static double logit_of(trd_case *c, kind of, int64_t token, double x)
@@ -51,7 +62,8 @@ static double logit_of(trd_case *c, kind of, int64_t token, double x)
     switch (of) {
     case PEAKED: return 4 * x + (trd_case_pick(c, 0, 2000) ? 0 : 12);
     case TIED: return round(2 * x) / 2 - 3;
-    case CLOSE: return 20 + x * 1e-5; // a few steps of f32 apart
+    case CLOSE: return 20 + x * 1e-5;                // a few steps of f32 apart
+    case CROWDED: return token ? 9 + x * 1e-3 : 9.5; // several to a bin
     case MASKED: return trd_case_pick(c, 0, 400) ? (token % 3000 < 9 ? -FLT_MAX : -INFINITY) : x;
     case CLUSTERED: return token < 100 ? 15 + 2 * x : x;
     case LEVEL: return copysign(0, x);
