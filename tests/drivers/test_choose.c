@@ -66,8 +66,8 @@ static const trd_variant *choose_product(const trd_caps *caps, product p)
 {
     uint32_t stride = (uint32_t)trd_round_up(p.inputs, TRD_PADDED_INPUTS);
     trd_weights weights = {.type = p.w,
-                           p.outputs,
-                           p.inputs,
+                           .outputs = p.outputs,
+                           .inputs = p.inputs,
                            .padded = true,
                            .matrix = {.stride = stride, .step = 1, .panel = 1, .f16_scale = 1}};
     trd_gated_matmul_desc desc;
