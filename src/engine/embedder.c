@@ -60,7 +60,7 @@ static trd_status find_specials(trd_embedder *embedder, trd_error *error)
 {
     trd_specials *specials = &embedder->specials;
     TRD_TRY(probe(embedder->tokenizer, "", true, specials, error));
-    if (embedder->config.family != TRD_FAMILY_DECODER)
+    if (strcmp(embedder->config.architecture, "qwen3") != 0)
         return TRD_OK;
     trd_specials end;
     TRD_TRY(probe(embedder->tokenizer, "<|endoftext|>", false, &end, error));

@@ -109,7 +109,7 @@ static void read_config(trd_fields *fields, trd_config *config)
         trd_field_count(fields, "num_attention_heads", TRD_MOST_HEADS, TRD_FIELD_REQUIRED);
     config->activation = read_activation(fields, found->usual_activation);
     found->read(fields, config);
-    trd_config_check_heads(fields, config);
+    trd_config_check_attention(fields, config);
     config->declared_type = read_declared_type(fields);
     config->predicts_next_token = config->causal && is_causal_language_model(fields);
     trd_quantization_check_method(fields);
@@ -143,12 +143,16 @@ void trd_config_apply_yarn(trd_config *config, trd_rope_blend blend, bool trunca
     config->positions = trd_max(config->positions, (int64_t)extended);
 }
 
-void trd_config_check_heads(trd_fields *fields, const trd_config *config)
+void trd_config_check_attention(trd_fields *fields, const trd_config *config)
 {
     if (config->head_width > TRD_MOST_HEAD_WIDTH)
         trd_fields_fail(fields, TRD_UNSUPPORTED,
                         "its attention heads are %lld wide; choose a model with at most %d",
                         (long long)config->head_width, TRD_MOST_HEAD_WIDTH);
+    if (config->window && !config->causal)
+        trd_fields_fail(
+            fields, TRD_UNSUPPORTED,
+            "it has a sliding window but is not causal; choose a model with full attention");
     for (int64_t i = 0; i < config->rope.count; i++) {
         double frequency = trd_rope_frequency(&config->rope, i);
         if (!(frequency >= 0 && frequency < 1))

@@ -42,10 +42,6 @@ static void read_window(trd_fields *fields, trd_config *config)
     static const char key[] = "sliding_window";
     config->window =
         trd_field_count(fields, key, INT32_MAX, json_object_get(fields->object, key) ? 0 : 4096);
-    if (config->window && !config->causal)
-        trd_fields_fail(fields, TRD_UNSUPPORTED,
-                        "it has a \"%s\" but is not causal; choose a model with full attention",
-                        key);
 }
 
 static void read_layer_types(trd_fields *fields, trd_config *config)

@@ -51,8 +51,6 @@ void trd_decoder_load(trd_loader *loader, trd_model *model)
 {
     const trd_config *config = &model->config;
     trd_extent table = {config->vocabulary, config->hidden};
-    if (model->has_output && !config->tied_output)
-        model->output = trd_load_linear(loader, "lm_head", table, false);
     trd_loader_find_prefix(loader, "model.", "embed_tokens");
     model->token_table = model->has_output && config->tied_output
                              ? trd_load_tied_table(loader, "embed_tokens", table, &model->output)
@@ -62,6 +60,9 @@ void trd_decoder_load(trd_loader *loader, trd_model *model)
         trd_loader_enter_layer(loader, "layers", i);
         load_layer(loader, config, &model->layers[i]);
     }
+    trd_loader_enter_head(loader);
+    if (model->has_output && !config->tied_output)
+        model->output = trd_load_linear(loader, "lm_head", table, false);
     if (loader->status == TRD_OK)
         loader->status = upload_frequencies(loader, &config->rope, &model->frequencies);
 }

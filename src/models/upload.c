@@ -62,9 +62,7 @@ static uint64_t device_size(const trd_stored *stored, trd_use use, trd_type prec
 {
     if (stored->type == TRD_F32 && use == TRD_FOR_PRODUCTS)
         return stored->size / sizeof(float) * trd_type_size(precision);
-    // Nested scales are a byte each in the file.
-    const trd_bnb_state *state = &stored->state;
-    return stored->size + state->scales.size * (state->nested_scales.data ? sizeof(float) : 1);
+    return stored->size + stored->state.scales.size + stored->state.nested_scales.size;
 }
 
 trd_status trd_upload_matrix(trd_loader *loader, const trd_piece *pieces, size_t count, trd_use use,

@@ -6,7 +6,7 @@ import subprocess
 import gguf
 import numpy as np
 import torch
-from checkpoints import QWEN3, save_random
+from checkpoints import END_OF_TEXT, QWEN3, save_random
 from gguf_files import SIZES, tokenizer_keys, write
 from safetensors.torch import load_file
 from tokenizers import Tokenizer, models, pre_tokenizers
@@ -28,6 +28,7 @@ def make_decoder(folder, model_type, dtype="f32", rope=None, **changes):
     tokens = [*sorted(pre_tokenizers.ByteLevel.alphabet()), "at"]
     tokenizer = Tokenizer(models.BPE({text: i for i, text in enumerate(tokens)}, [("a", "t")]))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.add_special_tokens([END_OF_TEXT])
     tokenizer.save(str(folder / "tokenizer.json"))
     return folder
 
@@ -47,8 +48,7 @@ def scaling_keys(rope):
 
 def llama3_divisors(config):
     """The unscaled frequencies over transformers' own."""
-    with torch.device("cpu"):
-        scaled = AutoModelForCausalLM.from_config(config).model.rotary_emb.inv_freq.numpy()
+    scaled = AutoModelForCausalLM.from_config(config).model.rotary_emb.inv_freq.numpy()
     plain = config.rope_parameters["rope_theta"] ** -(np.arange(len(scaled)) / len(scaled))
     return (plain / scaled).astype(np.float32)
 

@@ -1,12 +1,14 @@
 """The logits of each decoder match transformers', however its tokens go through the cache."""
 
+import gguf
 import numpy as np
 import pytest
 import torch
 from checkpoints import assert_rows_match, embed, make_bert, make_qwen3, slow_on_vulkan
 from decoders import Logits, convert_decoder, edit_config, load_decoder, make_decoder
+from test_quantized_models import NESTED, NF4, quantize_bnb
 from tokenizers import Tokenizer
-from transformers import DynamicCache
+from transformers import AutoModelForCausalLM, DynamicCache
 from transformers.modeling_rope_utils import ROPE_INIT_FUNCTIONS
 
 # The first context is so short that each blend has pairs on both sides of it and within it.
@@ -78,17 +80,34 @@ def test_each_device(build_folder, device, tmp_path, shape):
 
 
 @slow_on_vulkan
-@pytest.mark.parametrize(("precision", "cache"), [("bf16", "bf16"), ("f32", "f16")])
-def test_16_bits(build_folder, device, tmp_path, precision, cache):
+def test_bf16(build_folder, device, tmp_path):
     expected = reference(make(tmp_path, "llama3-tied", dtype="bf16"))[wanted_rows(MIXED)]
-    actual = Logits(build_folder, device)(tmp_path, IDS, MIXED, precision=precision, cache=cache)
-    assert_rows_match(actual, expected, cache)
+    actual = Logits(build_folder, device)(tmp_path, IDS, MIXED, precision="bf16")
+    assert_rows_match(actual, expected, "bf16")
 
 
-def test_f16_from_gguf(logits, tmp_path):
+@pytest.mark.parametrize("precision", ["f32", "f16"])
+def test_f16_weights_and_cache(logits, tmp_path, precision):
     expected = reference(make(tmp_path, "qwen2-7-to-1", dtype="f16"))[wanted_rows(MIXED)]
-    actual = logits(convert_decoder(tmp_path, "f16"), IDS, MIXED, precision="f16")
+    actual = logits(convert_decoder(tmp_path, "f16"), IDS, MIXED, precision=precision, cache="f16")
     assert_rows_match(actual, expected, "f16")
+
+
+def test_a_quantized_table_serves_as_the_output(logits, tmp_path):
+    sizes = {"hidden_size": 96, "intermediate_size": 160, "head_dim": 16}
+    model = load_decoder(make_decoder(tmp_path, "llama", tie_word_embeddings=True, **sizes))
+    kind = gguf.GGMLQuantizationType.Q5_1
+    for matrix in (parameter for parameter in model.parameters() if parameter.dim() == 2):
+        matrix.copy_(torch.tensor(gguf.dequantize(gguf.quantize(matrix.numpy(), kind), kind)))
+    expected = model(torch.tensor(IDS)[None]).logits[0, wanted_rows(MIXED)]
+    assert_rows_match(logits(convert_decoder(tmp_path, kind.name), IDS, MIXED), expected)
+
+
+def test_bitsandbytes(logits, tmp_path):
+    model = load_decoder(make(tmp_path, "qwen2-7-to-1"))
+    model.model = quantize_bnb(tmp_path, AutoModelForCausalLM, **NF4, **NESTED)
+    expected = model(torch.tensor(IDS)[None]).logits[0, wanted_rows(MIXED)]
+    assert_rows_match(logits(tmp_path, IDS, MIXED), expected)
 
 
 def test_an_fp8_cache_holds_keys_past_448(logits, tmp_path):
