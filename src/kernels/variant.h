@@ -23,7 +23,7 @@ typedef struct trd_variant {
     // Kernels that the operator may run before and after this one.
     const struct trd_variant *prelude, *postlude;
     uint32_t groups_per_unit; // that keep the device busy, for an operator that splits its sums
-    bool combines;            // the kernel can do the work of its postlude
+    bool self_sufficient;     // the kernel can do the work of its prelude and postlude
     float edge_cost;          // how many times longer a tile takes that lacks rows, if it does
     uint32_t least_rows;      // that a CPU kernel works on at a time, if that is more than 1
 } trd_variant;

@@ -166,10 +166,10 @@ static int64_t count_tiles(const trd_batch *batch)
                            : trd_ceil_div(rows, batch->tile_rows) * batch->sequences;
 }
 
-// Splits the keys until each of the device's units has its groups. The room for partial results
-// does not depend on whether this call does split, so a plan also serves smaller ones that do.
-// Returns the count of slots.
-static int64_t divide(trd_batch *batch, uint32_t properties, int64_t wanted_groups, bool *scheduled)
+// Splits the keys until each of the device's units has its groups, and returns whether that takes a
+// schedule. The room for partial results does not depend on whether this call does split, so a plan
+// also serves smaller ones that do.
+static bool divide(trd_batch *batch, uint32_t properties, int64_t wanted_groups)
 {
     int64_t tiles = count_tiles(batch);
     int64_t seen = batch->window ? trd_min(batch->keys, batch->window) : batch->keys;
@@ -177,14 +177,14 @@ static int64_t divide(trd_batch *batch, uint32_t properties, int64_t wanted_grou
         trd_max(wanted_groups / batch->kv_heads, properties & MUST_SPLIT ? 4 * tiles : 0);
     int64_t parts = trd_ceil_div(seen, batch->step_keys);
     bool uneven = batch->sequences > 1 && (batch->q_starts || batch->kv_lengths);
-    *scheduled = false;
+    bool scheduled = false;
     if (batch->partitions) {
         parts = trd_ceil_div(trd_max(batch->keys, 1), TRD_PARTITION_KEYS);
         room = tiles * parts;
     } else if (!(properties & MAY_SPLIT) || room < 2 || tiles == 0) {
         parts = room = 0;
     } else if (uneven) {
-        *scheduled = parts > 1;
+        scheduled = parts > 1;
     } else {
         parts = trd_min(parts, room / tiles);
     }
@@ -192,7 +192,24 @@ static int64_t divide(trd_batch *batch, uint32_t properties, int64_t wanted_grou
     batch->partial_slots = (uint32_t)trd_min(room, UINT32_MAX);
     batch->partial_rows =
         (uint32_t)trd_min(batch->tile_rows, (int64_t)batch->queries * batch->heads_per_kv);
-    return *scheduled ? tiles + room : tiles * batch->parts;
+    return scheduled;
+}
+
+// The work of the other two passes that the one that attends can take over.
+static uint32_t duties_of(const trd_pass *attend, const trd_batch *batch, bool scheduled,
+                          const trd_caps *caps)
+{
+    if (!attend->variant->self_sufficient)
+        return 0;
+    if (scheduled) { // it has a lane for each sequence, and 32 bits for the sum of their steps
+        double steps = (double)count_tiles(batch) * batch->keys / batch->step_keys;
+        bool fits = batch->sequences <= caps->subgroup_size && steps * batch->sequences < INT32_MAX;
+        return fits ? TRD_SCHEDULES : 0;
+    }
+    // Work that is cut into slices for the watchdog would have a set of counters for each.
+    bool counted = attend->groups <= (int64_t)TRD_COUNTERS * batch->parts &&
+                   attend->work < caps->submission_work;
+    return batch->parts > 1 && !batch->partitions && counted ? TRD_COMBINES : 0;
 }
 
 void trd_attend_lower(const trd_job *job, const trd_caps *caps, uint64_t scratch,
@@ -208,9 +225,10 @@ void trd_attend_lower(const trd_job *job, const trd_caps *caps, uint64_t scratch
     trd_batch *batch = &params.call.batch;
     batch->tile_rows = attend.tile.m;
     batch->step_keys = attend.tile.k;
-    bool scheduled;
-    int64_t slots =
-        divide(batch, job->properties, (int64_t)caps->units * variant->groups_per_unit, &scheduled);
+    bool scheduled =
+        divide(batch, job->properties, (int64_t)caps->units * variant->groups_per_unit);
+    int64_t tiles = count_tiles(batch);
+    int64_t slots = scheduled ? tiles + batch->partial_slots : tiles * batch->parts;
     batch->slots = (uint32_t)slots;
     uint64_t partial_rows = (uint64_t)batch->partial_slots * batch->kv_heads * batch->partial_rows;
     uint64_t partial_bytes = partial_rows * trd_partial_size(constants.value_width);
@@ -221,18 +239,17 @@ void trd_attend_lower(const trd_job *job, const trd_caps *caps, uint64_t scratch
                    (batch->q_starts ? 1 : batch->sequences);
     attend.groups = slots * batch->kv_heads;
     attend.work = (double)rows * batch->keys * (double)job->n; // packed ones as if they were one
-    // Work that is cut into slices for the watchdog would have a set of counters for each.
-    batch->counts_arrivals = variant->combines && batch->parts > 1 && !batch->partitions &&
-                             !scheduled && attend.groups <= (int64_t)TRD_COUNTERS * batch->parts &&
-                             attend.work < caps->submission_work;
+    batch->duties = duties_of(&attend, batch, scheduled, caps);
     TRD_SET_ARGUMENTS(attend.arguments, constants, (trd_counted_params){.call = params.call});
 
-    trd_pass schedule = trd_pass_of(variant->prelude, scheduled, batch->sequences);
+    trd_pass schedule = trd_pass_of(variant->prelude, scheduled && !(batch->duties & TRD_SCHEDULES),
+                                    batch->sequences);
     TRD_SET_ARGUMENTS(schedule.arguments, (trd_attention_constants){0}, *batch);
 
-    bool partial = slots && (batch->parts > 1 || batch->partitions) && !batch->counts_arrivals;
+    bool partial = slots && (batch->parts > 1 || batch->partitions);
+    bool combined = partial && !(batch->duties & TRD_COMBINES);
     trd_pass combine =
-        trd_pass_of(variant->postlude, partial ? trd_ceil_div(rows, variant->postlude->tile.m) : 0,
+        trd_pass_of(variant->postlude, combined ? trd_ceil_div(rows, variant->postlude->tile.m) : 0,
                     (double)partial_rows * constants.value_width);
     trd_attention_constants results = {.out_type = constants.out_type,
                                        .value_width = constants.value_width,
@@ -245,6 +262,6 @@ void trd_attend_lower(const trd_job *job, const trd_caps *caps, uint64_t scratch
         .items = {schedule, attend, combine},
         .count = 3,
         .scratch_size = partial_bytes ? partial_bytes + shares : 0,
-        .uses_scratch = partial || batch->counts_arrivals,
+        .uses_scratch = partial,
     };
 }

@@ -23,7 +23,7 @@ bool arrives_last()
 
 void merge_if_last()
 {
-    if (p.batch.counts_arrivals == 0 || !arrives_last())
+    if ((p.batch.duties & TRD_COMBINES) == 0 || !arrives_last())
         return;
     const uint ROW_QUADS = value_width / 4;
     uint step = p.batch.kv_heads * p.batch.partial_rows, first = work.partial - work.part * step;

@@ -7,6 +7,7 @@
 #include "kernels/glsl/memory.glsl"
 #include "kernels/glsl/matrices.glsl"
 #pragma use_vulkan_memory_model
+#define SELF_SUFFICIENT
 #define PARTIAL_MEMORY queuefamilycoherent
 #include "kernels/attention/tiles.glsl"
 #include "kernels/attention/steps.glsl"

@@ -1,20 +1,8 @@
 #include "kernels/attention/cpu.h"
 
-static uint32_t query_of(const trd_task *t, uint32_t row)
-{
-    return (t->work.first_row + row) / t->p->batch.heads_per_kv;
-}
-
-static uint32_t head_of(const trd_task *t, uint32_t row)
-{
-    uint32_t heads_per_kv = t->p->batch.heads_per_kv;
-    return t->work.kv_head * heads_per_kv + (t->work.first_row + row) % heads_per_kv;
-}
-
 static uint64_t row_address(const trd_task *t, trd_queries tensor, uint32_t row)
 {
-    return trd_query_address(tensor, t->work.sequence, t->work.first_query + query_of(t, row),
-                             head_of(t, row));
+    return trd_row_address(t->p->batch, t->work, tensor, row);
 }
 
 trd_line trd_query_line(const trd_task *t, uint32_t row)
@@ -140,12 +128,12 @@ static float mask_entry(const trd_task *t, uint64_t row, uint32_t key)
 bool trd_find_bias(const trd_task *t, uint32_t row, trd_span keys, float *bias, int64_t step)
 {
     const trd_attention_params *p = t->p;
-    uint32_t head = head_of(t, row), page_shift = p->paging.page_shift;
+    uint32_t head = trd_head_of(p->batch, t->work, row), page_shift = p->paging.page_shift;
     int32_t position = trd_position_of(p->batch, t->work, row);
     uint32_t begin = trd_first_seen(p->batch, position, t->work.end);
     uint32_t end = trd_end_seen(p->batch, position, t->work.end);
-    uint64_t mask = trd_query_address(p->mask.rows, t->work.sequence,
-                                      trd_least(query_of(t, row), p->mask.queries - 1), head);
+    uint32_t query = trd_least(trd_query_of(p->batch, t->work, row), p->mask.queries - 1);
+    uint64_t mask = trd_query_address(p->mask.rows, t->work.sequence, query, head);
     uint32_t offset = t->c->sparse ? trd_pattern_offset(p->pattern, head, t->work.kv_head) : 0;
     float slope = trd_float_of((uint32_t)trd_int_at(p->slopes, head, 0));
 

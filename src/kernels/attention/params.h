@@ -32,6 +32,9 @@
     X(5, value_width) X(6, layout_kind) X(7, capped) X(8, sparse) X(9, with_lse) X(10, ragged)
 TRD_CONSTANTS(trd_attention_constants, TRD_ATTENTION_CONSTANTS);
 
+#define TRD_SCHEDULES 1U // see own_schedule.glsl
+#define TRD_COMBINES 2U  // see arrival.glsl
+
 // The sequences, and how they are divided among groups.
 TRD_BLOCK(trd_batch)
 {
@@ -48,7 +51,7 @@ TRD_BLOCK(trd_batch)
     uint32_t parts;      // of each sequence, or with a schedule the most
     uint32_t partitions; // 1 if each part is TRD_PARTITION_KEYS, and even a lone one is partial
     uint32_t partial_slots, partial_rows; // that there is room for; the rows are those of a slot
-    uint32_t counts_arrivals; // 1 if the pass that attends also combines: see arrival.glsl
+    uint32_t duties;                      // that the pass that attends takes over from the others
 };
 
 // A sequence's slots begin at `first_slot`, and in the partial results at `first_partial`.

@@ -11,6 +11,7 @@ PUSHED_PARAMS(trd_batch);
 #define trd_int_at(address, index, otherwise)                                                      \
     load_optional_int(address, index, otherwise, p.schedule)
 #include "kernels/attention/work.h"
+#include "kernels/attention/shares.glsl"
 
 shared uint64_t sums[THREADS];
 
@@ -31,12 +32,6 @@ uint64_t running_sum(uint64_t value, uint threads)
     return value;
 }
 
-// All of a sequence's slots, and those of them that are partial.
-uvec2 slots_for(trd_sequence s, uint parts)
-{
-    return trd_tiles_of(p, s.queries) * uvec2(parts, parts > 1 ? parts : 0);
-}
-
 void main()
 {
     uint run = (p.sequences + THREADS - 1) / THREADS, threads = min(p.sequences, THREADS);
@@ -52,15 +47,14 @@ void main()
     uvec2 mine = uvec2(0);
     for (uint i = begin; i < end; i++) {
         trd_sequence s = trd_sequence_at(p, i);
-        mine += slots_for(s, trd_parts_for(p, s, part_steps));
+        mine += slots_for(trd_tiles_of(p, s.queries), trd_parts_for(p, s, part_steps));
     }
     uvec2 before = unpackUint2x32(running_sum(packUint2x32(mine), threads)) - mine;
 
     for (uint i = begin; i < end; i++) {
         trd_sequence s = trd_sequence_at(p, i);
         uvec3 share = uvec3(before, trd_parts_for(p, s, part_steps));
-        [[unroll]] for (uint field = 0; field < TRD_SHARE_INTS; field++)
-            Word(element(p.schedule, TRD_I32, TRD_SHARE_INTS * i + field)).bits = share[field];
-        before += slots_for(s, share.z);
+        store_share(p, i, share);
+        before += slots_for(trd_tiles_of(p, s.queries), share.z);
     }
 }

@@ -7,6 +7,9 @@ STORED_PARAMS(trd_attention_params);
 
 #include "kernels/attention/batch.glsl"
 #include "kernels/attention/partials.glsl"
+#ifdef SELF_SUFFICIENT
+#include "kernels/attention/own_schedule.glsl"
+#endif
 
 const bool SPLIT_CACHE = layout_kind == TRD_LAYOUT_SPLIT;
 
@@ -18,24 +21,18 @@ bool find_work()
     trd_batch batch = known_batch();
     batch.tile_rows = TILE_M;
     batch.step_keys = TILE_K;
-    work = trd_find_work(batch, group_index());
+#ifdef SELF_SUFFICIENT
+    if (ragged != 0 && (batch.duties & TRD_SCHEDULES) != 0)
+        work = schedule_own_work(batch);
+    else
+#endif
+        work = trd_find_work(batch, group_index());
     return work.rows != 0;
 }
 
-uint query_of(uint row)
-{
-    return (work.first_row + row) / p.batch.heads_per_kv;
-}
-
-uint head_of(uint row)
-{
-    return work.kv_head * p.batch.heads_per_kv + (work.first_row + row) % p.batch.heads_per_kv;
-}
-
-uint64_t row_address(trd_queries tensor, uint row)
-{
-    return trd_query_address(tensor, work.sequence, work.first_query + query_of(row), head_of(row));
-}
+#define query_of(row) trd_query_of(p.batch, work, row)
+#define head_of(row) trd_head_of(p.batch, work, row)
+#define row_address(tensor, row) trd_row_address(p.batch, work, tensor, row)
 
 // Where a row's results go: among the partial ones, or straight to the caller.
 uint64_t result_address(uint row)

@@ -132,9 +132,26 @@ TRD_SHARED uint32_t trd_end_seen(trd_batch b, int32_t position, uint32_t keys)
     return b.causal != 0 ? trd_up_to(TRD_AS(int64_t, position) + 1, keys) : keys;
 }
 
+// These four speak of one of a group's rows.
+TRD_SHARED uint32_t trd_query_of(trd_batch b, trd_work work, uint32_t row)
+{
+    return (work.first_row + row) / b.heads_per_kv;
+}
+
+TRD_SHARED uint32_t trd_head_of(trd_batch b, trd_work work, uint32_t row)
+{
+    return work.kv_head * b.heads_per_kv + (work.first_row + row) % b.heads_per_kv;
+}
+
 TRD_SHARED int32_t trd_position_of(trd_batch b, trd_work work, uint32_t row)
 {
-    return TRD_AS(int32_t, (work.first_row + row) / b.heads_per_kv) + work.shift;
+    return TRD_AS(int32_t, trd_query_of(b, work, row)) + work.shift;
+}
+
+TRD_SHARED uint64_t trd_row_address(trd_batch b, trd_work work, trd_queries tensor, uint32_t row)
+{
+    return trd_query_address(tensor, work.sequence, work.first_query + trd_query_of(b, work, row),
+                             trd_head_of(b, work, row));
 }
 
 // Parts meet at multiples of `step_keys`.
@@ -152,15 +169,20 @@ TRD_SHARED trd_work trd_cut_part(trd_batch b, trd_work work, uint32_t parts)
     return work;
 }
 
-TRD_SHARED trd_work trd_find_work(trd_batch b, uint32_t group)
+TRD_SHARED uint32_t trd_slot_of(trd_batch b, uint32_t group)
+{
+    return b.slots - 1 - group / b.kv_heads;
+}
+
+// The work of a group whose slot is among those of `sequence`.
+TRD_SHARED trd_work trd_work_in(trd_batch b, uint32_t group, uint32_t sequence, trd_sequence s,
+                                trd_share share)
 {
     trd_work work;
-    uint32_t slot = b.slots - 1 - group / b.kv_heads;
     work.kv_head = group % b.kv_heads;
-    work.sequence = trd_sequence_of_slot(b, slot);
-    trd_sequence s = trd_sequence_at(b, work.sequence);
-    trd_share share = trd_share_at(b, work.sequence);
-    slot -= share.first_slot; // wraps round for a slot before the first sequence
+    work.sequence = sequence;
+    // This wraps round for a slot before the first sequence.
+    uint32_t slot = trd_slot_of(b, group) - share.first_slot;
 
     uint32_t tile = slot / share.parts;
     work.first_query = s.first_query;
@@ -180,6 +202,12 @@ TRD_SHARED trd_work trd_find_work(trd_batch b, uint32_t group)
     if (work.is_partial)
         return trd_cut_part(b, work, share.parts);
     return work;
+}
+
+TRD_SHARED trd_work trd_find_work(trd_batch b, uint32_t group)
+{
+    uint32_t sequence = trd_sequence_of_slot(b, trd_slot_of(b, group));
+    return trd_work_in(b, group, sequence, trd_sequence_at(b, sequence), trd_share_at(b, sequence));
 }
 
 // What the pass that combines does for a row of the result.
