@@ -23,6 +23,7 @@ enum {
     TRD_OP_GATED_MATMUL = 1001,
     TRD_OP_QK_NORM_ROPE = 1002,
     TRD_OP_SAMPLE = 1003,
+    TRD_OP_NORMED_MATMUL = 1004,
 };
 
 // out = activation(x W' + bias) * (x U') + residual.
@@ -30,6 +31,14 @@ typedef struct trd_gated_matmul_desc {
     trd_matmul_desc matmul; // with `weights`, not `w`
     const trd_weights *up;  // U, made like W: the same shape, stored type and layout
 } trd_gated_matmul_desc;
+
+// A product, gated or not, of RMSNorm(x) * norm_weight, in f32 arithmetic, which the squares of x
+// must fit. It is for a row or two: with more, a norm and then a product is faster.
+typedef struct trd_normed_matmul_desc {
+    trd_gated_matmul_desc product; // `up` is optional
+    trd_tensor norm_weight;        // f32 [inputs] with no gaps
+    float epsilon;                 // default 1e-6
+} trd_normed_matmul_desc;
 
 // All that lies between the QKV product and attention, in one pass: RMSNorm over each head and then
 // RoPE, on queries and keys, and the write of keys and values to a paged cache. Works in place.

@@ -122,6 +122,7 @@ typedef struct trd_case {
         trd_dequantize_desc dequantize;
         trd_pool_desc pool;
         trd_gated_matmul_desc matmul;
+        trd_normed_matmul_desc normed;
         trd_attention_desc attention;
         trd_paged_attention_desc paged;
         trd_merge_desc merge;

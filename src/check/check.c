@@ -4,10 +4,12 @@
 #include "common/sized.h"
 
 static const trd_suite *const suites[] = {
-    &trd_elementwise_suite,     &trd_softmax_suite,   &trd_norm_suite,        &trd_rope_suite,
-    &trd_qk_norm_rope_suite,    &trd_gather_suite,    &trd_pool_suite,        &trd_matmul_suite,
-    &trd_gated_matmul_suite,    &trd_attention_suite, &trd_cache_write_suite, &trd_copy_pages_suite,
-    &trd_paged_attention_suite, &trd_merge_suite,     &trd_dequantize_suite,  &trd_sample_suite,
+    &trd_elementwise_suite,   &trd_softmax_suite,         &trd_norm_suite,
+    &trd_rope_suite,          &trd_qk_norm_rope_suite,    &trd_gather_suite,
+    &trd_pool_suite,          &trd_matmul_suite,          &trd_gated_matmul_suite,
+    &trd_normed_matmul_suite, &trd_attention_suite,       &trd_cache_write_suite,
+    &trd_copy_pages_suite,    &trd_paged_attention_suite, &trd_merge_suite,
+    &trd_dequantize_suite,    &trd_sample_suite,
 };
 
 static const trd_check_desc defaults = {.size = sizeof defaults};

@@ -34,9 +34,10 @@ typedef struct trd_suite {
 
 extern const trd_suite trd_elementwise_suite, trd_softmax_suite, trd_norm_suite, trd_rope_suite,
     trd_qk_norm_rope_suite, trd_gather_suite, trd_pool_suite, trd_matmul_suite,
-    trd_gated_matmul_suite, trd_attention_suite, trd_paged_attention_suite, trd_merge_suite;
-extern const trd_suite trd_cache_write_suite, trd_copy_pages_suite, trd_sample_suite,
-    trd_dequantize_suite;
+    trd_gated_matmul_suite, trd_normed_matmul_suite, trd_attention_suite, trd_paged_attention_suite,
+    trd_merge_suite;
+extern const trd_suite trd_cache_write_suite, trd_copy_pages_suite, trd_dequantize_suite,
+    trd_sample_suite;
 
 // Runs a suite on the variants that `desc` selects and visits their reports, as those of `op`.
 trd_status trd_suite_run(trd_device *device, const trd_suite *suite, const char *op,

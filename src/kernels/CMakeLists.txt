@@ -9,8 +9,8 @@ foreach(op cache_write copy_pages elementwise gather merge norm pool rope softma
 endforeach()
 
 foreach(kernel attention/combine attention/decode attention/schedule attention/tiled
-               matmul/matvec matmul/stage matmul/tiled matmul/vecmat rope/step
-               sample/draw sample/scan)
+               gather/packed matmul/matvec matmul/matvec_packed matmul/stage matmul/tiled
+               matmul/vecmat rope/step sample/draw sample/scan)
   string(REPLACE / _ name ${kernel})
   treadle_add_shader(${name} ${kernel}.comp)
 endforeach()

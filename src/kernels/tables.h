@@ -13,6 +13,7 @@ extern const trd_variant_table *const trd_gather_tables[];
 extern const trd_variant_table *const trd_matmul_tables[];
 extern const trd_variant_table *const trd_merge_tables[];
 extern const trd_variant_table *const trd_norm_tables[];
+extern const trd_variant_table *const trd_normed_matmul_tables[];
 extern const trd_variant_table *const trd_pool_tables[];
 extern const trd_variant_table *const trd_qk_norm_rope_tables[];
 extern const trd_variant_table *const trd_rope_tables[];

@@ -1,4 +1,4 @@
-// Matrix products, plain and gated.
+// Matrix products, plain, gated and normed.
 #include "common/sized.h"
 #include "core/half.h"
 #include "kernels/matmul/params.h"
@@ -104,11 +104,17 @@ static uint32_t type_properties(const trd_matmul_desc *desc, const trd_weights *
     return found;
 }
 
-static trd_status fill_job(const trd_matmul_desc *desc, const trd_weights *w, const trd_weights *up,
+// The three operators differ in which parts of `whole` they have.
+static trd_status fill_job(const trd_normed_matmul_desc *whole, const trd_weights *w,
                            const trd_door *door, trd_job *job)
 {
+    const trd_matmul_desc *desc = &whole->product.matmul;
+    const trd_weights *up = whole->product.up;
+    bool normed = whole->norm_weight.type != TRD_NONE;
     job->properties =
         operand_properties(desc, w) | result_properties(desc) | type_properties(desc, w);
+    if (!trd_aligned_to(&whole->norm_weight, 4))
+        job->properties &= ~TRD_QUADS;
     job->m = desc->x.rank == 1 ? 1 : desc->x.shape[0];
     job->n = up ? 2 * w->outputs : w->outputs;
     job->k = w->inputs;
@@ -121,6 +127,7 @@ static trd_status fill_job(const trd_matmul_desc *desc, const trd_weights *w, co
         .out_type = desc->out.type,
         .activation = desc->activation,
         .gated = up != NULL,
+        .x_form = normed ? TRD_X_NORMED : TRD_X_AS_IT_IS,
         .w_coding = w->coding,
     };
     trd_matmul_params params = {
@@ -130,10 +137,12 @@ static trd_status fill_job(const trd_matmul_desc *desc, const trd_weights *w, co
         .bias = trd_address(&desc->bias),
         .residual = trd_address(&desc->residual),
         .result = trd_address(&desc->out),
+        .x_factors = trd_address(&whole->norm_weight),
         .rows = (uint32_t)job->m,
         .outputs = (uint32_t)w->outputs,
         .inputs = (uint32_t)w->inputs,
         .up_f16_scale = up ? up->matrix.f16_scale : 1,
+        .epsilon = whole->epsilon,
         .out_quads = (job->properties & TRD_OUT_ALIGNED) != 0,
     };
     TRD_TRY(trd_door_strides(door, "x", &desc->x, &params.x_stride, &params.x_step));
@@ -144,22 +153,40 @@ static trd_status fill_job(const trd_matmul_desc *desc, const trd_weights *w, co
     return TRD_OK;
 }
 
+static trd_status check_product(const trd_gated_matmul_desc *desc, trd_door *door, trd_weights *w)
+{
+    TRD_TRY(check(&desc->matmul, door, w));
+    if (desc->up && !desc->matmul.weights)
+        return TRD_REFUSE(door, "both matrices must be given, as weights and up");
+    return desc->up ? check_up(door, w, desc->up) : TRD_OK;
+}
+
 static trd_status describe_plain(const void *descriptor, trd_door *door, trd_job *job)
 {
+    trd_normed_matmul_desc whole = {.product.matmul = *(const trd_matmul_desc *)descriptor};
     trd_weights w;
-    TRD_TRY(check(descriptor, door, &w));
-    return fill_job(descriptor, &w, NULL, door, job);
+    TRD_TRY(check_product(&whole.product, door, &w));
+    return fill_job(&whole, &w, door, job);
 }
 
 static trd_status describe_gated(const void *descriptor, trd_door *door, trd_job *job)
 {
-    const trd_gated_matmul_desc *desc = descriptor;
+    trd_normed_matmul_desc whole = {.product = *(const trd_gated_matmul_desc *)descriptor};
     trd_weights w;
-    TRD_TRY(check(&desc->matmul, door, &w));
-    if (!desc->matmul.weights || !desc->up)
+    TRD_TRY(check_product(&whole.product, door, &w));
+    if (!whole.product.up)
         return TRD_REFUSE(door, "both matrices must be given, as weights and up");
-    TRD_TRY(check_up(door, &w, desc->up));
-    return fill_job(&desc->matmul, &w, desc->up, door, job);
+    return fill_job(&whole, &w, door, job);
+}
+
+static trd_status describe_normed(const void *descriptor, trd_door *door, trd_job *job)
+{
+    const trd_normed_matmul_desc *desc = descriptor;
+    trd_weights w;
+    TRD_TRY(check_product(&desc->product, door, &w));
+    TRD_TRY(trd_door_vector(door, "norm_weight", &desc->norm_weight, w.inputs, TRD_ONLY_F32));
+    TRD_TRY(trd_door_epsilon(door, desc->epsilon));
+    return fill_job(desc, &w, door, job);
 }
 
 // Puts the variant's prelude before the product, to bring x into the form that matrix units read.
@@ -197,11 +224,11 @@ static void lower(const trd_job *job, const trd_caps *caps, uint64_t scratch, tr
         .padded_inputs = (uint32_t)inputs,
     };
     constants.x_type = type;
-    constants.scaled = stage_constants.scaled;
+    constants.x_form = stage_constants.scaled ? TRD_X_SCALED : TRD_X_AS_IT_IS;
     if (!ready) {
         params.x = stage_params.staged;
         params.x_stride = stage_params.padded_inputs;
-        params.row_scales = stage_params.row_scales;
+        params.x_factors = stage_params.row_scales;
     }
 
     trd_pass *stage = &passes->items[0], *product = &passes->items[1];
@@ -237,4 +264,16 @@ const trd_operator trd_gated_matmul_operator = {
     .properties = properties,
     .describe = describe_gated,
     .lower = lower,
+};
+
+const trd_operator trd_normed_matmul_operator = {
+    .kind = TRD_OP_NORMED_MATMUL,
+    .name = "normed-matmul",
+    .defaults =
+        &(const trd_normed_matmul_desc){.product.matmul.precision = TRD_F32, .epsilon = 1e-6F},
+    .size = sizeof(trd_normed_matmul_desc),
+    .first_size = sizeof(trd_normed_matmul_desc),
+    .tables = trd_normed_matmul_tables,
+    .properties = properties,
+    .describe = describe_normed,
 };

@@ -71,8 +71,9 @@ typedef struct trd_operator {
 } trd_operator;
 
 extern const trd_operator trd_attention_operator, trd_elementwise_operator,
-    trd_gated_matmul_operator, trd_gather_operator, trd_matmul_operator, trd_norm_operator,
-    trd_pool_operator, trd_qk_norm_rope_operator, trd_rope_operator, trd_softmax_operator;
+    trd_gated_matmul_operator, trd_gather_operator, trd_matmul_operator, trd_normed_matmul_operator,
+    trd_norm_operator, trd_pool_operator, trd_qk_norm_rope_operator, trd_rope_operator,
+    trd_softmax_operator;
 extern const trd_operator trd_paged_attention_operator, trd_merge_operator,
     trd_cache_write_operator, trd_copy_pages_operator, trd_sample_operator, trd_dequantize_operator;
 

@@ -1,6 +1,9 @@
-// The cases of matrix products, plain and gated: few rows and many, whole tiles and ragged ones (a
-// tile is at most 256 x 256 x 64), every way to hold the weights, activations past f16's range.
+// The cases of matrix products, plain, gated and normed: few rows and many, whole tiles and ragged
+// ones (a tile is at most 256 x 256 x 64), every way to hold the weights, activations past f16's
+// range.
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "check/cases/matmul.h"
 
@@ -104,6 +107,20 @@ static const spec gated_full[] = {
 static const spec gated_large[] = {
     {3,   128, 256,  F16 | FAR,    F16,                 0,    0,           F16 | FAR,    SILU},
 };
+
+static const spec normed_quick[] = {
+    {1,   72,  1280, F32,          BF16,                0,    0,           BF16,  GATED | SILU},
+    {2,   40,  2304, F32,          FORMAT(TRD_FORMAT_Q4_K), F32, 0,        F32,          OUTLIERS},
+};
+
+static const spec normed_full[] = {
+    {1,   264, 4352, F32,          FORMAT(TRD_FORMAT_Q4_K), 0, 0,          BF16,  GATED | SILU},
+    {1,   100, 576,  F32,          FORMAT(TRD_FORMAT_Q8_0), 0, F32,        IN_PLACE,     VECTOR},
+    {5,   33,  77,   F16 | ASKEW,  FORMAT(TRD_FORMAT_NF4), 0, 0,           F16 | ASKEW,  GATED},
+    {1,   100, 2052, F32,          F16,                 F32,  0,           F16,          OUTLIERS},
+    {17,  33,  401,  F32 | ASKEW,  F32 | TENSOR,        0,    F32,         F32,          GELU},
+    {2,   16,  0,    F32,          F32 | TENSOR,        F32,  0,           F32,          0},
+};
 // clang-format on
 
 static void set_options(trd_case *c, trd_matmul_desc *desc, unsigned options)
@@ -118,11 +135,27 @@ static void set_options(trd_case *c, trd_matmul_desc *desc, unsigned options)
         trd_case_note(c, "activations past 65504");
 }
 
+// The values of `x` are no longer needed once it is stored.
+static bool norm_in_place(trd_case *c, trd_operand *x, const trd_operand *weight)
+{
+    size_t size = (size_t)x->count * sizeof *x->values;
+    double *given = malloc(size + 1);
+    if (!given)
+        return false;
+    memcpy(given, x->values, size);
+    c->desc.normed.epsilon = 0.25F; // large enough to show
+    trd_norm_desc norm = {.x = x->view, .norm = TRD_NORM_RMS, .epsilon = c->desc.normed.epsilon};
+    trd_reference_norm(&norm, given, weight->values, NULL, x->values);
+    free(given);
+    return true;
+}
+
 static bool build(trd_case *c, const void *row)
 {
     const spec *s = row;
     trd_matmul_desc *desc = &c->desc.matmul.matmul;
-    bool vector = s->options & VECTOR, gated = desc->op.kind == TRD_OP_GATED_MATMUL;
+    bool vector = s->options & VECTOR, normed = desc->op.kind == TRD_OP_NORMED_MATMUL;
+    bool gated = desc->op.kind == TRD_OP_GATED_MATMUL || s->options & GATED;
     trd_shape x_shape = vector ? trd_vector(s->inputs) : trd_matrix(s->rows, s->inputs);
     trd_shape shape = vector ? trd_vector(s->outputs) : trd_matrix(s->rows, s->outputs);
     trd_shape w_shape = trd_matrix(s->outputs, s->inputs);
@@ -131,6 +164,9 @@ static bool build(trd_case *c, const void *row)
     trd_operand *up =
         trd_case_weights(c, "up", &c->desc.matmul.up, NULL, gated ? s->w : 0, w_shape);
     trd_operand *bias = trd_case_constant(c, "bias", &desc->bias, s->bias, trd_vector(s->outputs));
+    trd_operand *norm_weight =
+        trd_case_constant(c, "norm_weight", &c->desc.normed.norm_weight,
+                          normed ? F32 | (s->x & SHIFTED) : 0, trd_vector(s->inputs));
     trd_operand *residual = trd_case_input(c, "residual", &desc->residual, s->residual, shape);
     trd_operand *out = trd_case_output(c, "out", &desc->out, s->out, shape, residual);
     set_options(c, desc, s->options);
@@ -145,6 +181,8 @@ static bool build(trd_case *c, const void *row)
             x->values[x->count - 1] = -1e15;
     }
     trd_case_store(c);
+    if (normed && !norm_in_place(c, x, norm_weight))
+        return false;
     trd_reference_matmul(desc, x->values, w->values, up->values, bias->values, residual->values,
                          out->values);
     return true;
@@ -172,6 +210,8 @@ static bool build_random(trd_case *c)
     s.options = (unsigned)trd_case_pick(c, TRD_ACTIVATION_NONE, RELU);
     if ((s.x & TYPE_BITS) == F32 && trd_case_pick(c, 0, 1))
         s.options |= trd_case_pick(c, 0, 1) ? AS_F16 : AS_BF16;
+    if (c->desc.op.kind == TRD_OP_NORMED_MATMUL && trd_case_pick(c, 0, 1))
+        s.options |= GATED;
     return build(c, &s);
 }
 
@@ -195,4 +235,13 @@ const trd_suite trd_gated_matmul_suite = {
     .build = build,
     .build_random = build_random,
     .more = &trd_quantized_gated_matmul_cases,
+};
+
+const trd_suite trd_normed_matmul_suite = {
+    .kind = TRD_OP_NORMED_MATMUL,
+    .desc_size = sizeof(trd_normed_matmul_desc),
+    .quick = TRD_SPECS(normed_quick),
+    .full = TRD_SPECS(normed_full),
+    .build = build,
+    .build_random = build_random,
 };

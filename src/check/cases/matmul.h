@@ -1,4 +1,4 @@
-// A case of a matrix product, plain or gated.
+// A case of a matrix product, plain, gated or normed.
 #ifndef TRD_CHECK_CASES_MATMUL_H
 #define TRD_CHECK_CASES_MATMUL_H
 
@@ -16,6 +16,7 @@ enum {
     AS_BF16 = 1 << 4,
     VECTOR = 1 << 5,   // `x`, `residual` and `out` have one axis
     OUTLIERS = 1 << 6, // an activation of 100000 in the first row, and of -1e15 in the last
+    GATED = 1 << 7,    // for a normed product
 };
 
 typedef struct trd_matmul_spec {

@@ -33,6 +33,8 @@ enum {
     TRD_BENCH_LARGE = 1 << 9,    // Qwen3-8B, not 0.6B
     TRD_BENCH_Q4 = 1 << 10,      // weights as in a Q4_K_M file
     TRD_BENCH_PROMPT = 1 << 11,  // the prompts are timed, not the decoding
+    TRD_BENCH_FORMATS = 1 << 12, // the case's name is followed by that of a format of weights
+    TRD_BENCH_NORMED = 1 << 13,
 };
 
 typedef struct trd_bench trd_bench;
@@ -42,6 +44,7 @@ struct trd_bench {
     const char *name;
     int64_t sizes[TRD_BENCH_SIZES];
     unsigned options;
+    trd_format format;
     trd_type precision;   // TRD_NONE: the case's own
     const char *variants; // time those whose name contains this; NULL: only the default choice
     trd_status (*report)(const trd_bench *bench, const trd_bench_result *result, trd_error *error);
@@ -53,6 +56,8 @@ typedef trd_status trd_bench_runner(const trd_bench *bench, trd_error *error);
 
 // Sizes: rows, outputs, inputs.
 trd_bench_runner trd_bench_matmul;
+// Sizes: outputs, inputs.
+trd_bench_runner trd_bench_dequantize;
 // Sizes: sequences, heads, KV heads, tokens, width.
 trd_bench_runner trd_bench_prefill, trd_bench_decode, trd_bench_paged;
 // Sizes: rows, width.

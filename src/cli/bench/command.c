@@ -10,6 +10,8 @@
 #include "common/numbers.h"
 #include "treadle/experimental.h"
 
+enum { NAME_SIZE = 48 };
+
 typedef struct bench_case {
     const char *name;
     trd_bench_runner *run;
@@ -25,7 +27,13 @@ static const bench_case cases[] = {
     {"matmul-small",    trd_bench_matmul,  {1024, 1024, 1024},      0,                  false},
     {"matmul-residual", trd_bench_matmul,  {16384, 1024, 3072},     TRD_BENCH_RESIDUAL, true},
     {"matmul-gated",    trd_bench_matmul,  {16384, 3072, 1024},     TRD_BENCH_GATED,    true},
-    {"matvec-f16",      trd_bench_matmul,  {1, 12288, 4096},        0,                  false},
+    {"matvec",          trd_bench_matmul,  {1, 12288, 4096},        TRD_BENCH_FORMATS,  false},
+    {"matvec-normed",   trd_bench_matmul,  {1, 6144, 4096},         TRD_BENCH_FORMATS |
+                                                                    TRD_BENCH_NORMED,   false},
+    {"matvec-gated",    trd_bench_matmul,  {1, 12288, 4096},        TRD_BENCH_FORMATS | TRD_BENCH_GATED |
+                                                                    TRD_BENCH_NORMED,   false},
+    {"matmul",          trd_bench_matmul,  {512, 12288, 4096},      TRD_BENCH_FORMATS,  true},
+    {"dequantize",      trd_bench_dequantize, {12288, 4096},        TRD_BENCH_FORMATS,  false},
     {"prefill-causal",  trd_bench_prefill, {4, 32, 8, 4096, 128},   TRD_BENCH_CAUSAL,   true},
     {"prefill-masked",  trd_bench_prefill, {4, 32, 8, 4096, 128},   TRD_BENCH_MASKED,   true},
     {"prefill-full",    trd_bench_prefill, {1, 24, 24, 4608, 128},  0,                  true},
@@ -125,39 +133,80 @@ static bool read_sizes(const char *text, int64_t *sizes)
     return *text == '\0';
 }
 
-static bench_case case_named(const trd_call *call, const char *word)
+// The word for plain weights. They have the case's type, which is f16 without --precision.
+static const char *format_word(trd_format format)
+{
+    return format == TRD_FORMAT_PLAIN ? "f16" : trd_format_name(format);
+}
+
+static const char *name_of(const bench_case *known, trd_format format, char name[NAME_SIZE])
+{
+    if (!(known->options & TRD_BENCH_FORMATS))
+        return format == TRD_FORMAT_PLAIN ? known->name : NULL;
+    if (!format_word(format))
+        return NULL;
+    snprintf(name, NAME_SIZE, "%s-%s", known->name, format_word(format));
+    return name;
+}
+
+static bench_case case_named(const trd_call *call, const char *word, trd_format *format)
 {
     size_t length = strcspn(word, ":");
     trd_names known = {0};
     for (size_t i = 0; i < TRD_COUNT(cases); i++) {
         bench_case found = cases[i];
-        trd_names_add(&known, found.name);
-        if (strlen(found.name) != length || strncmp(found.name, word, length) != 0)
-            continue;
-        if (word[length] && !read_sizes(word + length, found.sizes))
-            trd_usage_error(call, "'%s' has wrong sizes: give each of the case's, from 1 to 2^20",
-                            word);
-        found.name = word;
-        return found;
+        char room[NAME_SIZE];
+        const char *name;
+        for (*format = TRD_FORMAT_PLAIN; (name = name_of(&found, *format, room)); ++*format) {
+            if (strlen(name) != length || strncmp(name, word, length) != 0)
+                continue;
+            if (word[length] && !read_sizes(word + length, found.sizes))
+                trd_usage_error(
+                    call, "'%s' has wrong sizes: give each of the case's, from 1 to 2^20", word);
+            return found;
+        }
+        snprintf(room, sizeof room, "%s-FORMAT", found.name);
+        trd_names_add(&known, found.options & TRD_BENCH_FORMATS ? room : found.name);
     }
     trd_usage_error(call, "unknown case '%s'; the cases are %s", word, known.text);
 }
 
+static trd_status run_case(trd_bench *bench, const bench_case *next, trd_error *error)
+{
+    bench->options = next->options;
+    memcpy(bench->sizes, next->sizes, sizeof next->sizes);
+    TRD_TRY(trd_within(bench->name, trd_bench_keep(bench, next->run, error), error));
+    TRD_TRY(trd_within(bench->name, next->run(bench, error), error));
+    trd_profile_visit(bench->device, print_profile, NULL);
+    return TRD_OK;
+}
+
+// Of the formats, this takes plain weights and Q4_K.
+static trd_status run_all(trd_bench *bench, trd_error *error)
+{
+    static const trd_format formats[] = {TRD_FORMAT_PLAIN, TRD_FORMAT_Q4_K};
+    for (size_t i = 0; i < TRD_COUNT(cases) * TRD_COUNT(formats); i++) {
+        const bench_case *next = &cases[i / TRD_COUNT(formats)];
+        char room[NAME_SIZE];
+        bench->format = formats[i % TRD_COUNT(formats)];
+        if (!(bench->name = name_of(next, bench->format, room)))
+            continue;
+        if (next->needs_gpu && !trd_device_get_info(bench->device)->is_gpu)
+            trd_say("%s is skipped, as it is sized for a GPU; name it to run it", bench->name);
+        else
+            TRD_TRY(run_case(bench, next, error));
+    }
+    return TRD_OK;
+}
+
 static trd_status run_cases(const trd_call *call, trd_bench *bench, trd_error *error)
 {
-    size_t count = call->word_count ? (size_t)call->word_count : TRD_COUNT(cases);
-    for (size_t i = 0; i < count; i++) {
-        bench_case next = call->word_count ? case_named(call, call->words[i]) : cases[i];
-        if (!call->word_count && next.needs_gpu && !trd_device_get_info(bench->device)->is_gpu) {
-            trd_say("%s is skipped, as it is sized for a GPU; name it to run it", next.name);
-            continue;
-        }
-        bench->name = next.name;
-        bench->options = next.options;
-        memcpy(bench->sizes, next.sizes, sizeof next.sizes);
-        TRD_TRY(trd_within(next.name, trd_bench_keep(bench, next.run, error), error));
-        TRD_TRY(trd_within(next.name, next.run(bench, error), error));
-        trd_profile_visit(bench->device, print_profile, NULL);
+    if (call->word_count == 0)
+        TRD_TRY(run_all(bench, error));
+    for (int i = 0; i < call->word_count; i++) {
+        bench->name = call->words[i];
+        bench_case next = case_named(call, bench->name, &bench->format);
+        TRD_TRY(run_case(bench, &next, error));
     }
     if (bench->report != keep_json)
         return TRD_OK;
@@ -181,8 +230,8 @@ static int run(trd_call *call)
         {0},
     };
     trd_parse(call, options);
-    for (int i = 0; i < call->word_count; i++)
-        case_named(call, call->words[i]); // stops at a misspelt one now, not after the others
+    for (int i = 0; i < call->word_count; i++) // stops at a misspelt one now, not after the others
+        case_named(call, call->words[i], &bench.format);
 
     bench.precision = call->precision;
     bench.report = json ? keep_json : print_text;
@@ -204,8 +253,11 @@ const trd_command trd_bench_command = {
     .usage = "[CASE[:SIZES]...] [OPTION...]",
     .summary = "Time kernels and whole models, on random data",
     .details = "The cases, and the sizes that may follow a name, as in matmul:512x4096x1024:\n"
-               "  matmul, matmul-wide, matmul-small, matmul-residual, matmul-gated, matvec-f16\n"
-               "      rows x outputs x inputs\n"
+               "  matmul, matmul-wide, matmul-small, matmul-residual, matmul-gated,\n"
+               "  matmul-FORMAT, matvec-FORMAT, matvec-normed-FORMAT, matvec-gated-FORMAT\n"
+               "      rows x outputs x inputs; FORMAT is f16, q4_k, nf4 and so on\n"
+               "  dequantize-FORMAT\n"
+               "      outputs x inputs\n"
                "  prefill-causal, prefill-masked, prefill-full, decode-short, decode-long,\n"
                "  decode-batch, paged, paged-split, paged-fp8, paged-split-fp8, paged-uneven\n"
                "      sequences x heads x KV heads x tokens x width\n"

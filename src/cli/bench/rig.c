@@ -80,22 +80,36 @@ trd_tensor trd_rig_tensor(trd_rig *rig, trd_type type, int32_t rank, const int64
     return tensor;
 }
 
-void trd_rig_weights(trd_rig *rig, trd_type type, int64_t outputs, int64_t inputs, size_t copies)
+static trd_status create_copies(trd_rig *rig, const trd_weights_desc *desc, size_t copies)
 {
-    if (rig->status == TRD_OK && !TRD_RESERVE(rig->weights, copies))
-        rig->status = TRD_NO_MEMORY(rig->error);
+    if (!TRD_RESERVE(rig->weights, copies))
+        return TRD_NO_MEMORY(rig->error);
+    for (size_t i = 0; i < copies; i++)
+        TRD_TRY(trd_weights_create(rig->bench->device, desc,
+                                   &rig->weights.items[rig->weights.count++], rig->error));
+    return TRD_OK;
+}
+
+void trd_rig_weights(trd_rig *rig, int64_t outputs, int64_t inputs, size_t copies)
+{
     if (rig->status != TRD_OK)
         return;
-    void *numbers = random_numbers(rig, type, outputs * inputs, 1 / sqrtf((float)inputs));
     trd_weights_desc desc;
     trd_weights_desc_init(&desc, sizeof desc);
-    desc.type = type;
-    desc.data = numbers;
+    desc.type = trd_rig_type(rig->bench);
+    desc.format = rig->bench->format;
     desc.outputs = outputs;
     desc.inputs = inputs;
-    for (size_t i = 0; i < copies && rig->status == TRD_OK; i++)
-        rig->status = trd_weights_create(rig->bench->device, &desc,
-                                         &rig->weights.items[rig->weights.count++], rig->error);
+    float deviation = 1 / sqrtf((float)inputs);
+    void *numbers = NULL;
+    if (desc.format)
+        rig->status = trd_random_weights(&desc, false, deviation, 1, rig->error);
+    else
+        desc.data = numbers = random_numbers(rig, desc.type, outputs * inputs, deviation);
+    if (rig->status == TRD_OK)
+        rig->status = create_copies(rig, &desc, copies);
+    if (desc.format)
+        trd_random_weights_release(&desc);
     free(numbers);
 }
 

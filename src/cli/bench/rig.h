@@ -27,8 +27,8 @@ size_t trd_rig_turns(double bytes);
 trd_tensor trd_rig_tensor(trd_rig *rig, trd_type type, int32_t rank, const int64_t *shape,
                           const void *data);
 
-// Appends `copies` matrices of random numbers to `weights`.
-void trd_rig_weights(trd_rig *rig, trd_type type, int64_t outputs, int64_t inputs, size_t copies);
+// Appends `copies` matrices of random numbers, in the bench's format, to `weights`.
+void trd_rig_weights(trd_rig *rig, int64_t outputs, int64_t inputs, size_t copies);
 
 // Points `op` at the inputs for its `turn`.
 typedef void trd_rig_turn(const trd_rig *rig, trd_op *op, size_t turn);

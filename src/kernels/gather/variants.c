@@ -2,13 +2,17 @@
 #include "kernels/gather/params.h"
 #include "kernels/tables.h"
 
-extern const trd_code trd_gather_code;
+extern const trd_code trd_gather_code, trd_gather_packed_code;
 
 static const trd_variant vulkan_rows[] = {
     {"quads", TRD_ON_VULKAN, TRD_TABLE_PLAIN | TRD_QUADS, &trd_gather_code,
      .tile = {.m = 2, .threads = 256}, .speed = 4},
     {"strided", TRD_ON_VULKAN, TRD_TABLE_PLAIN, &trd_gather_code, .tile = {.m = 2, .threads = 256},
      .speed = 1},
+    {"packed-quads", TRD_ON_VULKAN, TRD_TABLE_PACKED | TRD_QUADS, &trd_gather_packed_code,
+     .tile = {.m = 16, .n = 256, .threads = 128}, .speed = 4},
+    {"packed-strided", TRD_ON_VULKAN, TRD_TABLE_PACKED, &trd_gather_packed_code,
+     .tile = {.m = 16, .n = 64, .threads = 128}, .speed = 1},
 };
 
 static const trd_variant_table vulkan = {vulkan_rows, TRD_COUNT(vulkan_rows)};

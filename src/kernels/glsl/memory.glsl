@@ -12,6 +12,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) buffer Word4 { uve
 #define CONSTANT(bytes)                                                                            \
     layout(buffer_reference, std430, buffer_reference_align = bytes) restrict readonly buffer
 CONSTANT(4) Constant { uint bits; };
+CONSTANT(8) Constant2 { uvec2 bits; };
 CONSTANT(16) Constant4 { uvec4 bits; };
 
 uint size_of(uint type)

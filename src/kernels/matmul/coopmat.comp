@@ -36,6 +36,12 @@ shared uvec4 tile[TILE_CHUNKS > STRIP_CHUNKS ? TILE_CHUNKS : STRIP_CHUNKS];
 uvec2 corner;
 uvec4 x_chunks[FETCHED * X_LOADS], w_chunks[FETCHED * W_LOADS];
 
+const uint DEPTH = TILE_K, MOVERS = THREADS;
+#define mover_index() thread_index()
+#include "kernels/matmul/halves.glsl"
+Codes codes[FETCHED * HALVES];
+uvec4 decoded[2 * HALVES];
+
 // A thread moves the same chunk of every LINES_AT_ONCE-th line. Two runs of CHUNKS threads share
 // two lines, four apart so that they write to different banks. With PAIRED, the first run takes the
 // first step of the upper line and the second step of the lower, and the other run the rest.
@@ -53,7 +59,9 @@ void fetch(uint first)
         uint64_t row = x_address(corner.x + my_line(i / FETCHED, lower));
         x_chunks[i] = load_x(element(row, x_type, 8 * chunk), first);
     }
-    [[unroll]] for (uint i = 0; i < FETCHED * W_LOADS; i++) {
+    [[unroll]] for (uint i = 0; i < (PACKED ? FETCHED * HALVES : 0); i++)
+        codes[i] = load_half(corner.y, first + i / HALVES * TILE_K, i % HALVES);
+    [[unroll]] for (uint i = 0; i < (PACKED ? 0 : FETCHED * W_LOADS); i++) {
         uint lower = PAIRED ? i % 2 : my_run(), chunk = (lower ^ my_run()) * CHUNKS + my_chunk();
         uint line = min(my_line(i / FETCHED, lower), TILE_N - 1);
         w_chunks[i] =
@@ -62,6 +70,12 @@ void fetch(uint first)
 }
 
 // `second` tells which of a pair of steps.
+void decode_step(uint first, uint second)
+{
+    [[unroll]] for (uint i = 0; i < (PACKED ? 2 * HALVES : 0); i++)
+        decoded[i] = decode_chunk(codes[second * HALVES + i / 2], corner.y, first, i / 2, i % 2);
+}
+
 void put(uint second)
 {
     uint lower = my_run() ^ second;
@@ -70,7 +84,11 @@ void put(uint second)
         if (TILE_M % LINES_AT_ONCE == 0 || my_line(i, lower) < TILE_M)
             tile[my_line(i, lower) * PITCH + my_chunk()] =
                 mix(x_chunks[FETCHED * i], x_chunks[FETCHED * i + FETCHED - 1], latter);
-    [[unroll]] for (uint i = 0; i < W_LOADS; i++)
+    [[unroll]] for (uint i = 0; i < (PACKED ? 2 * HALVES : 0); i++)
+        if (moves_halves())
+            tile[(TILE_M + line_of_half(i / 2)) * PITCH + 2 * place_of_half(i / 2) + i % 2] =
+                decoded[i];
+    [[unroll]] for (uint i = 0; i < (PACKED ? 0 : W_LOADS); i++)
         if (TILE_N % LINES_AT_ONCE == 0 || my_line(i, lower) < TILE_N)
             tile[(TILE_M + my_line(i, lower)) * PITCH + my_chunk()] =
                 mix(w_chunks[FETCHED * i], w_chunks[FETCHED * i + FETCHED - 1], latter);
@@ -129,6 +147,7 @@ void run(uint next, uint next_is_second)
         take(slice + 1);
         multiply(slice, 0, DOWN);
     }
+    decode_step(next, next_is_second);
     barrier(); // the tile has been read
     refill(next, next_is_second);
     multiply(SLICES - 1, 0, DOWN / 2);
@@ -170,6 +189,8 @@ void main()
     [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++)
         sums[i] = Sums(0);
     fetch(0);
+    load_books(p.w.address, p.up);
+    decode_step(0, 0);
     refill(0, 0);
     barrier();
     take(0);

@@ -27,6 +27,11 @@ uvec2 corner;
 uvec4 x_chunks[PIECES * X_LOADS], w_chunks[PIECES * W_LOADS];
 Sums sums[DOWN * ACROSS];
 
+const uint DEPTH = PIECE, MOVERS = SUBGROUP_SIZE;
+#define mover_index() gl_SubgroupInvocationID
+#include "kernels/matmul/halves.glsl"
+Codes codes[PIECES * HALVES];
+
 // A lane moves the same chunk of every LINES_AT_ONCE-th line.
 #define my_line(load)                                                                              \
     (spread_line(gl_SubgroupInvocationID / CHUNKS, LINES_AT_ONCE) + (load)*LINES_AT_ONCE)
@@ -34,8 +39,10 @@ Sums sums[DOWN * ACROSS];
 
 void fetch(uint piece, uint first)
 {
+    [[unroll]] for (uint i = 0; i < (PACKED ? HALVES : 0); i++)
+        codes[piece * HALVES + i] = load_half(corner.y, first, i);
     first = min(first, padded_inputs() - PIECE) + 8 * my_chunk();
-    [[unroll]] for (uint i = 0; i < W_LOADS; i++) {
+    [[unroll]] for (uint i = 0; i < (PACKED ? 0 : W_LOADS); i++) {
         uint line = min(my_line(i), TILE_N - 1);
         w_chunks[piece * W_LOADS + i] = load_weights(line_address(corner.y, line), first, line);
     }
@@ -43,13 +50,17 @@ void fetch(uint piece, uint first)
         x_chunks[piece * X_LOADS + i] = load_x(x_address(corner.x + my_line(i)), first);
 }
 
-void multiply(uint piece)
+void multiply(uint piece, uint first)
 {
     uint room = gl_SubgroupID * ROOM;
     [[unroll]] for (uint i = 0; i < X_LOADS; i++)
         if (TILE_M % LINES_AT_ONCE == 0 || my_line(i) < TILE_M)
             rooms[room + my_line(i) * PITCH + my_chunk()] = x_chunks[piece * X_LOADS + i];
-    [[unroll]] for (uint i = 0; i < W_LOADS; i++)
+    [[unroll]] for (uint i = 0; i < (PACKED ? 2 * HALVES : 0); i++)
+        if (moves_halves())
+            rooms[room + (TILE_M + line_of_half(i / 2)) * PITCH + 2 * place_of_half(i / 2) + i % 2] =
+                decode_chunk(codes[piece * HALVES + i / 2], corner.y, first, i / 2, i % 2);
+    [[unroll]] for (uint i = 0; i < (PACKED ? 0 : W_LOADS); i++)
         if (TILE_N % LINES_AT_ONCE == 0 || my_line(i) < TILE_N)
             rooms[room + (TILE_M + my_line(i)) * PITCH + my_chunk()] =
                 w_chunks[piece * W_LOADS + i];
@@ -75,13 +86,14 @@ void main()
     corner = tile_corner();
     [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++)
         sums[i] = Sums(0);
+    load_books(p.w.address, p.up);
     for (uint first = gl_SubgroupID * PIECES * PIECE; first < p.inputs; first += TILE_K) {
         [[unroll]] for (uint piece = 0; piece < PIECES; piece++)
             fetch(piece, first + piece * PIECE);
         subgroup_sync(); // keeps the compiler from moving each load down to its use
         [[unroll]] for (uint piece = 0; piece < PIECES; piece++)
             if (first + piece * PIECE < p.inputs)
-                multiply(piece);
+                multiply(piece, first + piece * PIECE);
     }
 
     [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++) {

@@ -177,7 +177,7 @@ static void matmul_by_panels(const trd_matmul_task *t, const trd_packed *packed,
     do { // at least once, so that a sum of no terms is set to zero
         int64_t depth = trd_min(most_depth, inputs - input);
         for (int64_t row = 0; row < t->rows; row++)
-            trd_read_all(w->x + row * X_STRIDE, trd_x_line(t, row, input, depth));
+            trd_read_x(w->x + row * X_STRIDE, t, row, input, depth);
         for (piece at = {0, input, depth}; at.panel < panels; at.panel++) {
             piece next = at.panel + 1 < panels ? (piece){at.panel + 1, input, depth}
                                                : (piece){0, input + depth, 0};

@@ -2,6 +2,8 @@
 #ifndef TRD_KERNELS_MATMUL_CPU_H
 #define TRD_KERNELS_MATMUL_CPU_H
 
+#include <math.h>
+
 #include "kernels/matmul/params.h"
 #include "kernels/simd/codes.h"
 #include "kernels/simd/functions.h"
@@ -59,6 +61,23 @@ TRD_INLINE trd_line trd_result_line(const trd_matmul_task *t, int64_t row)
                             t->top + row, t->left, t->outputs);
 }
 
+// Reads part of a row of x, filled out to whole vectors. A norm's weights are applied here, and its
+// factor once the sums are made.
+static inline void trd_read_x(float *to, const trd_matmul_task *t, int64_t row, int64_t first,
+                              int64_t count)
+{
+    trd_read_all(to, trd_x_line(t, row, first, count));
+    trd_line weights = trd_strided_line(t->p->x_factors, TRD_F32, 0, 1, 0, first, count);
+    for (int64_t i = 0; t->c.x_form == TRD_X_NORMED && i < count; i += TRD_LANES)
+        trd_store(to + i, trd_load(to + i) * trd_read(weights, i));
+}
+
+static inline float trd_norm_factor(const trd_matmul_task *t, int64_t row)
+{
+    double squares = trd_sum_of_squares(trd_x_line(t, row, 0, t->p->inputs));
+    return (float)(1 / sqrt(squares / (double)trd_max(t->p->inputs, 1) + t->p->epsilon));
+}
+
 // Finishes a row from its sums with W and with U, which must fill whole vectors.
 static inline void trd_write_results(const trd_matmul_task *t, int64_t row, const float *sums,
                                      const float *up_sums)
@@ -66,13 +85,14 @@ static inline void trd_write_results(const trd_matmul_task *t, int64_t row, cons
     trd_matmul_constants c = t->c;
     trd_line bias = trd_strided_line(t->p->bias, c.bias_type, 0, 1, 0, t->left, t->outputs);
     trd_line residual = trd_residual_line(t, row), out = trd_result_line(t, row);
+    float factor = c.x_form == TRD_X_NORMED ? trd_norm_factor(t, row) : 1;
     for (int64_t i = 0; i < out.count; i += TRD_LANES) {
-        trd_vec value = trd_load(sums + i);
+        trd_vec value = trd_load(sums + i) * factor;
         if (c.bias_type != TRD_NONE)
             value += trd_read(bias, i);
         value = trd_activate(value, c.activation);
         if (c.gated)
-            value *= trd_load(up_sums + i);
+            value *= trd_load(up_sums + i) * factor;
         if (c.residual_type != TRD_NONE)
             value += trd_read(residual, i);
         trd_write(out, i, value);

@@ -113,7 +113,7 @@ static void read_x(workspace *w, const trd_matmul_task *t, int64_t input, int64_
 {
     for (int64_t row = 0; row < (t->rows <= 2 ? t->rows : TRD_CODE_ROWS); row++) {
         int64_t present = row < t->rows ? depth : 0;
-        trd_read_all(w->x[row], trd_x_line(t, row, input, present));
+        trd_read_x(w->x[row], t, row, input, present);
         memset(w->x[row] + present, 0,
                (size_t)(trd_round_up(depth, TRD_RUN) - present) * sizeof(float));
     }

@@ -87,7 +87,7 @@ void trd_matmul_by_dots(const trd_matmul_task *t, void *shared)
     for (int64_t input = 0; input < t->p->inputs; input += DEPTH) {
         int64_t depth = trd_min(DEPTH, t->p->inputs - input);
         for (int64_t row = 0; row < t->rows; row++)
-            trd_read_all(w->x[row], trd_x_line(t, row, input, depth));
+            trd_read_x(w->x[row], t, row, input, depth);
         multiply_block(sums, (const float *)w->x, t, t->p->w.address, input, depth);
         if (t->c.gated)
             multiply_block(up_sums, (const float *)w->x, t, t->p->up, input, depth);

@@ -11,13 +11,18 @@ uvec4 load_x(uint64_t address, uint first)
     return Constant4(element(address, OPERAND_TYPE, first)).bits;
 }
 
+float weight_scale(uint line)
+{
+    return !RESCALED ? 1 : line < TILE_OUTPUTS ? p.w.f16_scale : p.up_f16_scale;
+}
+
 // The same for a tile's `line` of weights.
 uvec4 load_weights(uint64_t address, uint first, uint line)
 {
     address = element(address, w_type, first);
     if (w_type == OPERAND_TYPE)
         return Constant4(address).bits;
-    float scale = !RESCALED ? 1 : line < TILE_OUTPUTS ? p.w.f16_scale : p.up_f16_scale;
+    float scale = weight_scale(line);
     vec4 low = load_quad(address, w_type), high = load_quad(element(address, w_type, 4), w_type);
     return uvec4(pack_quad(low * scale, OPERAND_TYPE), pack_quad(high * scale, OPERAND_TYPE));
 }

@@ -24,13 +24,17 @@
 #define TRD_PADDED_INPUTS 64
 #define TRD_MAX_PADDED_STRIDE (1 << 22) // keeps an offset within a tile in 32 bits
 
-// The type of a tensor that is left out is TRD_NONE, and so is that of a quantized W. With
-// `scaled`, the prelude has divided each row of x by its entry in `row_scales`.
+// What is still to be done about x.
+#define TRD_X_AS_IT_IS 0U
+#define TRD_X_SCALED 1U // the prelude has divided each row by its entry in `x_factors`
+#define TRD_X_NORMED 2U // it is to go through RMSNorm, whose weights are `x_factors`
+
+// The type of a tensor that is left out is TRD_NONE, and so is that of a quantized W.
 #define TRD_MATMUL_CONSTANTS(X)                                                                    \
     X(0, x_type)                                                                                   \
     X(1, w_type)                                                                                   \
     X(2, bias_type)                                                                                \
-    X(3, residual_type) X(4, out_type) X(5, activation) X(6, gated) X(7, scaled) X(8, w_coding)
+    X(3, residual_type) X(4, out_type) X(5, activation) X(6, gated) X(7, x_form) X(8, w_coding)
 TRD_CONSTANTS(trd_matmul_constants, TRD_MATMUL_CONSTANTS);
 
 // Strides and steps are in elements.
@@ -38,10 +42,10 @@ TRD_BLOCK(trd_matmul_params)
 {
     trd_matrix w;
     uint64_t up; // the address of U, which is laid out like W
-    uint64_t x, bias, residual, result, row_scales;
+    uint64_t x, bias, residual, result, x_factors;
     uint32_t x_stride, x_step, residual_stride, residual_step, result_stride, result_step;
     uint32_t rows, outputs, inputs;
-    float up_f16_scale;
+    float up_f16_scale, epsilon;
     uint32_t out_quads; // 1 with TRD_OUT_ALIGNED
 };
 

@@ -4,6 +4,15 @@
 
 PUSHED_PARAMS(trd_matmul_params);
 
+const uint CODING = w_coding, BOOKS = gated != 0 ? 2 : 1;
+const bool EXACT = false;
+#define packed_matrix p.w
+#define packed_outputs p.outputs
+#define packed_inputs p.inputs
+#include "kernels/glsl/packed.glsl"
+
+const bool NORMED = x_form == TRD_X_NORMED;
+
 // A tile has TILE_N lines of weights. They are rows of W, or in a gated product rows of W and then
 // the same rows of U.
 const uint TILE_OUTPUTS = gated != 0 ? TILE_N / 2 : TILE_N;
@@ -38,9 +47,27 @@ uint64_t line_address(uint first_output, uint line)
     return element(line < TILE_OUTPUTS ? p.w.address : p.up, w_type, uint64_t(row) * p.w.stride);
 }
 
+PackedRow packed_line(uint first_output, uint line)
+{
+    bool is_up = gated != 0 && line >= TILE_OUTPUTS;
+    return PackedRow(is_up ? p.up : p.w.address,
+                     min(first_output + line % TILE_OUTPUTS, p.outputs - 1), is_up ? 1 : 0);
+}
+
 Row x_row(uint row)
 {
     return Row(x_address(row), uint64_t(p.x_step) * size_of(x_type), p.inputs, x_type, QUADS);
+}
+
+Row norm_weights()
+{
+    return dense_row(p.x_factors, p.inputs, TRD_F32, QUADS);
+}
+
+// What the sums of a row of x are multiplied by, given the sum of its squares.
+float norm_factor(float squares)
+{
+    return inversesqrt(squares / max(p.inputs, 1) + p.epsilon);
 }
 
 Row line_row(uint first_output, uint line)
@@ -77,8 +104,8 @@ Addends addends_at(uint row, uint first)
 // Stores the results for those outputs, if they are in the matrix. `ups` are the sums with U.
 void finish(uint row, uint first, vec4 sums, vec4 ups, Addends addends)
 {
-    if (scaled != 0) {
-        float scale = load_one(element(p.row_scales, TRD_F32, min(row, p.rows - 1)), TRD_F32);
+    if (x_form == TRD_X_SCALED) {
+        float scale = load_one(element(p.x_factors, TRD_F32, min(row, p.rows - 1)), TRD_F32);
         sums *= scale;
         ups *= scale;
     }

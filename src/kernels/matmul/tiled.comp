@@ -34,8 +34,10 @@ vec4 fetch(uvec2 corner, uint step, uint index)
     uvec2 place = place_of(index);
     if (step + place.y >= p.inputs)
         return vec4(0);
-    return place.x < TILE_M ? load(x_row(corner.x + place.x), step + place.y)
-                            : load(line_row(corner.y, place.x - TILE_M), step + place.y);
+    if (place.x < TILE_M)
+        return load(x_row(corner.x + place.x), step + place.y);
+    return PACKED ? load_packed_quad(packed_line(corner.y, place.x - TILE_M), step + place.y)
+                  : load(line_row(corner.y, place.x - TILE_M), step + place.y);
 }
 
 void main()
@@ -43,6 +45,7 @@ void main()
     uvec2 corner = tile_corner();
     uint column = thread_index() % COLUMNS, top = thread_index() / COLUMNS * ROWS;
     vec4 left[ROWS], right[ROWS], fetched[LOADS];
+    load_books(p.w.address, p.up);
     [[unroll]] for (uint r = 0; r < ROWS; r++)
         left[r] = right[r] = vec4(0);
     [[unroll]] for (uint i = 0; i < LOADS; i++)
