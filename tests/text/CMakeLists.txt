@@ -5,3 +5,8 @@ target_link_libraries(text-support PUBLIC treadle-model PRIVATE PkgConfig::cmock
 treadle_add_test(tokenizer text-support Threads::Threads)
 treadle_add_test(tokenizer_files text-support)
 treadle_add_test(unicode treadle PkgConfig::utf8proc)
+
+# For the Python tests.
+add_executable(text_requests text_requests.c)
+target_include_directories(text_requests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(text_requests PRIVATE treadle-model-objects)
