@@ -16,31 +16,42 @@ static inline uint32_t read_field(const uint8_t *at, size_t size)
     return field;
 }
 
+// Codes are handled four at a time, as few processors can shift vectors of bytes.
+static inline void write_quad(uint8_t *codes, uint32_t quad)
+{
+    memcpy(codes, &quad, sizeof quad);
+}
+
+static inline uint32_t parts_of(const uint8_t *from, int part, int bits)
+{
+    return read_field(from, 4) >> part * bits & 0x01010101U * ((1U << bits) - 1);
+}
+
 // Each of `count` bytes holds a part of `bits` bits of the codes i, i + count, i + 2 count, ...
 // These two set the low parts, and add the high parts at bit `place`.
 static inline void set_parts(uint8_t *restrict codes, const uint8_t *restrict from, int count,
                              int bits)
 {
-    for (int part = 0; part < 8 / bits; part++)
-        for (int i = 0; i < count; i++)
-            codes[part * count + i] = from[i] >> part * bits & ((1 << bits) - 1);
+    for (int part = 0; part < 8 / bits; part++, codes += count)
+        for (int i = 0; i < count; i += 4)
+            write_quad(codes + i, parts_of(from + i, part, bits));
 }
 
 static inline void add_parts(uint8_t *restrict codes, const uint8_t *restrict from, int count,
                              int bits, int place)
 {
-    for (int part = 0; part < 8 / bits; part++)
-        for (int i = 0; i < count; i++)
-            codes[part * count + i] |= (from[i] >> part * bits & ((1 << bits) - 1)) << place;
+    for (int part = 0; part < 8 / bits; part++, codes += count)
+        for (int i = 0; i < count; i += 4)
+            write_quad(codes + i, read_field(codes + i, 4) | parts_of(from + i, part, bits)
+                                                                 << place);
 }
 
 // Bit i of a u32 is the fifth of code i. The product spreads four bits over as many bytes.
 static inline void add_fifth_bits(uint8_t *codes, uint32_t bits)
 {
-    for (int i = 0; i < 32; i += 4) {
-        uint32_t quad = read_field(codes + i, 4) | ((bits >> i & 15) * 0x02040810U & 0x10101010U);
-        memcpy(codes + i, &quad, sizeof quad);
-    }
+    for (int i = 0; i < 32; i += 4)
+        write_quad(codes + i,
+                   read_field(codes + i, 4) | ((bits >> i & 15) * 0x02040810U & 0x10101010U));
 }
 
 // d q[16]. IQ4_NL differs only in what its codes stand for.

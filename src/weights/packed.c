@@ -18,41 +18,55 @@ typedef struct packer {
     trd_unpacked rows[PANEL];
 } packer;
 
-// Writes the `bits` words that hold, for a unit of each row, the parts of its codes from bit
-// `place` on. Returns their end.
-static inline char *pack_parts(char *restrict to, const trd_unpacked *restrict rows, uint32_t unit,
-                               int bits, int place)
+// A unit of each row, turned so that loops over the rows are vectorized.
+typedef struct unit_quads {
+    uint32_t of[TRD_UNIT / 4][PANEL];
+} unit_quads;
+
+static void read_quads(unit_quads *restrict quads, const trd_unpacked *restrict rows, uint32_t unit)
 {
-    uint32_t mask = 0x01010101U * ((1U << bits) - 1), words[8][PANEL];
-    for (int row = 0; row < PANEL; row++) {
-        uint32_t quads[8];
-        memcpy(quads, rows[row].codes + unit * TRD_UNIT, sizeof quads);
-        for (int word = 0; word < bits; word++) {
-            words[word][row] = 0;
-            for (int j = 0; j < 8 / bits; j++)
-                words[word][row] |= (quads[word * (8 / bits) + j] >> place & mask) << bits * j;
-        }
-    }
+    uint32_t by_row[PANEL][TRD_UNIT / 4];
+    for (int row = 0; row < PANEL; row++)
+        memcpy(by_row[row], rows[row].codes + unit * TRD_UNIT, TRD_UNIT);
+#pragma GCC unroll 1
+    for (int row = 0; row < PANEL; row++)
+        for (uint32_t quad = 0; quad < TRD_UNIT / 4; quad++)
+            quads->of[quad][row] = by_row[row][quad];
+}
+
+// Writes the `bits` words of each row that hold the parts of its codes from bit `place` on.
+static inline void pack_parts(char *restrict to, const unit_quads *restrict quads, int bits,
+                              int place)
+{
+    uint32_t mask = 0x01010101U * ((1U << bits) - 1);
     for (int word = 0; word < bits; word++) {
         for (int row = 0; row < PANEL; row++, to += sizeof(uint32_t)) {
-            uint32_t value = words[word][row]; // its two middle bytes change places
-            value = (value & 0xFF0000FF) | (value >> 8 & 0xFF00) | (value << 8 & 0xFF0000);
-            memcpy(to, &value, sizeof value);
+            uint32_t parts = 0;
+            for (int j = 0; j < 8 / bits; j++)
+                parts |= (quads->of[word * (8 / bits) + j][row] >> place & mask) << bits * j;
+            uint32_t middle = (parts ^ parts >> 8) & 0xFF00; // these two bytes change places
+            parts ^= middle | middle << 8;
+            memcpy(to, &parts, sizeof parts);
         }
     }
-    return to;
 }
 
 static void pack_codes(char *to, const trd_unpacked *rows, uint32_t unit, uint32_t coding)
 {
+    unit_quads quads;
+    read_quads(&quads, rows, unit);
     int low = (int)TRD_LOW_BITS(coding);
-    to = low == 8   ? pack_parts(to, rows, unit, 8, 0)
-         : low == 4 ? pack_parts(to, rows, unit, 4, 0)
-                    : pack_parts(to, rows, unit, 2, 0);
+    if (low == 8)
+        pack_parts(to, &quads, 8, 0);
+    else if (low == 4)
+        pack_parts(to, &quads, 4, 0);
+    else
+        pack_parts(to, &quads, 2, 0);
+    to += sizeof(uint32_t) * PANEL * TRD_LOW_BITS(coding);
     if (TRD_HIGH_BITS(coding) == 2)
-        pack_parts(to, rows, unit, 2, low);
+        pack_parts(to, &quads, 2, low);
     else if (TRD_HIGH_BITS(coding) == 1)
-        pack_parts(to, rows, unit, 1, low);
+        pack_parts(to, &quads, 1, low);
 }
 
 static inline void pack_scales(char *to, const trd_unpacked *rows, uint32_t unit, size_t size)

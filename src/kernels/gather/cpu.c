@@ -67,9 +67,9 @@ static void gather(const trd_group *group)
     const trd_gather_params *p = group->params;
     trd_gather_constants c = *(const trd_gather_constants *)group->constants;
     uint32_t top = group->index * PANEL;
-    trd_packed table;
+    trd_packed table = {p->table, c.table_coding, p->table_rows, p->width, .exact = true};
     if (c.table_coding)
-        trd_packed_open(&table, p->table, c.table_coding, p->table_rows, p->width);
+        trd_packed_open(&table);
     if (c.table_coding && !p->ids) {
         dequantize_panel(p, c, &table, top, group->shared);
         return;

@@ -197,10 +197,11 @@ static void matmul_by_panels(const trd_matmul_task *t, const trd_packed *packed,
 
 static void matmul_quantized(const trd_matmul_task *t, const trd_group *group)
 {
-    trd_packed packed[2]; // W and U
-    trd_matrix matrix = t->p->w;
-    for (uint32_t i = 0; i <= t->c.gated; i++, matrix.address = t->p->up)
-        trd_packed_open(&packed[i], matrix, t->c.w_coding, t->p->outputs, t->p->inputs);
+    trd_packed w = {t->p->w, t->c.w_coding, t->p->outputs, t->p->inputs, .exact = false};
+    trd_packed packed[] = {w, w}; // W and U
+    packed[1].matrix.address = t->p->up;
+    for (uint32_t i = 0; i <= t->c.gated; i++)
+        trd_packed_open(&packed[i]);
     if (t->rows <= TRD_CODE_ROWS && !packed[0].ragged)
         trd_matmul_by_codes(t, packed, group->shared);
     else

@@ -12,7 +12,7 @@
 enum {
     TRD_MAX_OUTPUTS = 384, // in a tile
     TRD_DOT_ROWS = 12,     // above this many, it pays to turn the rows of W into panels
-    TRD_CODE_ROWS = 4,     // and above this many, to decode quantized weights into panels
+    TRD_CODE_ROWS = 2,     // and above this many, to decode quantized weights into panels
 };
 
 typedef struct trd_matmul_task {

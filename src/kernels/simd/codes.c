@@ -3,23 +3,15 @@
 
 enum { PANEL = TRD_CPU_PANEL };
 
-static bool blocks_cross_rows(uint32_t coding)
-{
-    return TRD_SCALES(coding) == TRD_SCALES_FLAT || TRD_SCALES(coding) == TRD_SCALES_NESTED;
-}
+#define NO_OFFSET (-0.0F) // adding it changes nothing, not even the sign of a zero
 
-void trd_packed_open(trd_packed *w, trd_matrix matrix, uint32_t coding, uint32_t outputs,
-                     uint32_t inputs)
+void trd_packed_open(trd_packed *w)
 {
-    *w = (trd_packed){
-        .matrix = matrix,
-        .coding = coding,
-        .outputs = outputs,
-        .inputs = inputs,
-        .ragged = blocks_cross_rows(coding) && inputs % TRD_RUN != 0,
-        .book = (const float *)trd_pointer(matrix.address + trd_book_offset(matrix, outputs)),
-    };
-    if (TRD_BOOK_ENTRIES(coding) == 16)
+    uint32_t kind = TRD_SCALES(w->coding);
+    w->ragged = (kind == TRD_SCALES_FLAT || kind == TRD_SCALES_NESTED) && w->inputs % TRD_RUN != 0;
+    w->book =
+        (const float *)trd_pointer(w->matrix.address + trd_book_offset(w->matrix, w->outputs));
+    if (TRD_BOOK_ENTRIES(w->coding) == 16)
         w->small_book = trd_book_of(w->book);
 }
 
@@ -49,7 +41,9 @@ static void read_flat_scales(trd_span_scales *to, const trd_packed *w, int64_t p
         for (int64_t row = 0; row < PANEL; row++)
             to->scales[run][row] =
                 w->ragged ? 1 : scale_at(w, panel * PANEL + row, first + run * TRD_RUN);
-    memset(to->minimums, 0, (size_t)runs * sizeof to->minimums[0]);
+    for (int64_t run = 0; run < runs; run++)
+        for (int64_t row = 0; row < PANEL; row++)
+            to->offsets[run][row] = NO_OFFSET;
 }
 
 // The f16 in the low half of each lane, which has nothing above it.
@@ -90,13 +84,13 @@ TRD_INLINE trd_vec scale_of(trd_bits entry, trd_vec d, int half, uint32_t kind)
     }
 }
 
-TRD_INLINE trd_vec minimum_of(trd_bits entry, trd_vec m, int half, uint32_t kind)
+TRD_INLINE trd_vec offset_of(trd_bits entry, trd_vec m, int half, uint32_t kind)
 {
     switch (kind) {
-    case TRD_SCALES_HALF_MIN: return -from_f16(entry >> 16);
-    case TRD_SCALES_SUB_MIN: return m * field_of(entry, 8, 8);
-    case TRD_SCALES_SUB_MIN_HALVES: return m * field_of(entry, 8 * half + 4, 4);
-    default: return trd_splat(0);
+    case TRD_SCALES_HALF_MIN: return from_f16(entry >> 16);
+    case TRD_SCALES_SUB_MIN: return -m * field_of(entry, 8, 8);
+    case TRD_SCALES_SUB_MIN_HALVES: return -m * field_of(entry, 8 * half + 4, 4);
+    default: return trd_splat(NO_OFFSET);
     }
 }
 
@@ -106,6 +100,7 @@ TRD_INLINE void read_scales(trd_span_scales *to, const trd_packed *w, int64_t pa
     uint32_t coding = TRD_CODING(TRD_LOW_BITS(w->coding), TRD_HIGH_BITS(w->coding), 0, kind, 0);
     uint32_t size = trd_scale_bytes(kind), inputs = w->inputs, shift = TRD_BLOCK_SHIFT(w->matrix);
     uint32_t begin = (uint32_t)first / TRD_UNIT, end = begin + trd_units_in((uint32_t)count);
+    float zero = w->exact ? 0 : (float)TRD_ZERO(w->coding), factor = w->exact ? 1 : TRD_ROW_FACTOR;
     const char *base = trd_pointer(trd_codes_address(w, panel, 0));
     for (uint32_t row = 0; row < PANEL; row += TRD_LANES) {
         trd_vec d = {0}, m = {0};
@@ -123,8 +118,12 @@ TRD_INLINE void read_scales(trd_span_scales *to, const trd_packed *w, int64_t pa
             TRD_UNROLL
             for (int half = 0; half < 2; half++) {
                 size_t run = 2 * (size_t)(unit - begin) + half;
-                trd_store(&to->scales[run][row], scale_of(entry, d, half, kind));
-                trd_store(&to->minimums[run][row], minimum_of(entry, m, half, kind));
+                trd_vec scale = scale_of(entry, d, half, kind);
+                trd_vec offset = offset_of(entry, m, half, kind);
+                if (kind == TRD_SCALES_ROW)
+                    scale *= factor;
+                trd_store(&to->scales[run][row], scale);
+                trd_store(&to->offsets[run][row], zero != 0 ? offset - zero * scale : offset);
             }
         }
     }
@@ -149,15 +148,15 @@ void trd_read_scales(trd_span_scales *to, const trd_packed *w, int64_t panel, in
     }
 }
 
-// Wherever there is a minimum the product is exact, so it makes no odds if the two are fused.
+// Wherever there is a minimum the product is exact, so fusing the sum with it changes nothing.
 TRD_INLINE void decode_span(float *to, const trd_packed *w, const char *codes,
-                            const trd_span_scales *span, uint64_t runs, uint32_t shape)
+                            const trd_span_scales *span, uint64_t runs, bool exact, uint32_t shape)
 {
-    trd_vec zero = trd_splat((float)TRD_ZERO(w->coding));
+    float zero = exact ? (float)TRD_ZERO(w->coding) : 0;
     for (uint64_t run = 0; run < runs; run++) {
         for (int row = 0; row < PANEL; row += TRD_LANES) {
             trd_vec scale = trd_load(&span->scales[run][row]);
-            trd_vec minimum = trd_load(&span->minimums[run][row]);
+            trd_vec offset = trd_load(&span->offsets[run][row]);
             TRD_UNROLL_HOT
             for (uint32_t quad = 0; quad < TRD_RUN / 4; quad++) {
                 trd_vec levels[4];
@@ -165,9 +164,8 @@ TRD_INLINE void decode_span(float *to, const trd_packed *w, const char *codes,
                                 shape);
                 TRD_UNROLL
                 for (int i = 0; i < 4; i++) {
-                    trd_vec level = TRD_BOOK_ENTRIES(shape) ? levels[i] : levels[i] - zero;
                     trd_store(to + (run * TRD_RUN + 4 * quad + i) * PANEL + row,
-                              trd_fma(level, scale, -minimum));
+                              trd_fma(levels[i] - zero, scale, offset));
                 }
             }
         }
@@ -180,11 +178,15 @@ void trd_decode_panel(float *to, const trd_packed *w, int64_t panel, int64_t fir
         int64_t length = trd_min(count - done, TRD_SPAN);
         trd_span_scales span;
         trd_read_scales(&span, w, panel, first + done, length);
-        TRD_WITH_SHAPE(w->coding, decode_span, to + done * PANEL, w,
-                       trd_pointer(trd_codes_address(w, panel, first + done)), &span,
-                       (uint64_t)trd_ceil_div(length, TRD_RUN))
+        const char *codes = trd_pointer(trd_codes_address(w, panel, first + done));
+        uint64_t runs = (uint64_t)trd_ceil_div(length, TRD_RUN);
+        if (w->exact) {
+            TRD_WITH_SHAPE(w->coding, decode_span, to + done * PANEL, w, codes, &span, runs, true)
+        } else {
+            TRD_WITH_SHAPE(w->coding, decode_span, to + done * PANEL, w, codes, &span, runs, false)
+        }
     }
-    if (TRD_SCALES(w->coding) == TRD_SCALES_ROW)
+    if (w->exact && TRD_SCALES(w->coding) == TRD_SCALES_ROW)
         for (int64_t i = 0; i < count * PANEL; i += TRD_LANES)
             trd_store(to + i, trd_load(to + i) * TRD_ROW_FACTOR);
     for (int64_t i = 0; w->ragged && i < count * PANEL; i++)

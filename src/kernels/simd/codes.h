@@ -16,28 +16,31 @@ enum {
 typedef struct trd_packed {
     trd_matrix matrix;
     uint32_t coding, outputs, inputs;
+    // Weights must have the very bits that their format prescribes. A product saves a step by doing
+    // without the signs of zeros, and the last bit of TRD_SCALES_ROW.
+    bool exact;
+    // trd_packed_open fills in the rest.
     bool ragged; // blocks end anywhere in a run
     const float *book;
     trd_book small_book; // the same, if it has 16 entries
 } trd_packed;
 
-void TRD_AT_LEVEL(trd_packed_open)(trd_packed *w, trd_matrix matrix, uint32_t coding,
-                                   uint32_t outputs, uint32_t inputs);
+void TRD_AT_LEVEL(trd_packed_open)(trd_packed *w);
 #define trd_packed_open TRD_AT_LEVEL(trd_packed_open)
 
-// For each run of a span and each row.
+// For each run of a span and each row: a weight is its code, or that entry of the book, times the
+// scale plus the offset. With `exact`, that leaves out the zero and TRD_ROW_FACTOR.
 typedef struct trd_span_scales {
-    float scales[TRD_SPAN / TRD_RUN][TRD_CPU_PANEL], minimums[TRD_SPAN / TRD_RUN][TRD_CPU_PANEL];
+    float scales[TRD_SPAN / TRD_RUN][TRD_CPU_PANEL], offsets[TRD_SPAN / TRD_RUN][TRD_CPU_PANEL];
 } trd_span_scales;
 
-// Reads the scales of up to TRD_SPAN inputs, which begin with a unit. They lack TRD_ROW_FACTOR, and
-// are all 1 if the weights are `ragged`.
+// Reads the scales of up to TRD_SPAN inputs, which begin with a unit. They are all 1 if the weights
+// are `ragged`.
 void TRD_AT_LEVEL(trd_read_scales)(trd_span_scales *to, const trd_packed *w, int64_t panel,
                                    int64_t first, int64_t count);
 #define trd_read_scales TRD_AT_LEVEL(trd_read_scales)
 
 // Decodes inputs that begin with a unit into an f32 panel, which must have room for whole runs.
-// Every weight has the bits that its format prescribes.
 void TRD_AT_LEVEL(trd_decode_panel)(float *to, const trd_packed *w, int64_t panel, int64_t first,
                                     int64_t count);
 #define trd_decode_panel TRD_AT_LEVEL(trd_decode_panel)

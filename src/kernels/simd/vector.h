@@ -66,6 +66,16 @@ TRD_INLINE trd_vec trd_load_as(const void *from, trd_type type)
     return type == TRD_F16 ? trd_load_f16(from) : (trd_vec)(trd_load_halves(from) << 16);
 }
 
+// Has a sum computed here. Otherwise GCC leaves a chain of them to the end of an unrolled loop, and
+// keeps all their terms on the stack until then.
+TRD_INLINE trd_vec trd_settled(trd_vec sum)
+{
+#ifdef __x86_64__
+    __asm__ volatile("" : "+x"(sum));
+#endif
+    return sum;
+}
+
 TRD_INLINE trd_vec trd_to_floats(trd_ints integers)
 {
     return __builtin_convertvector(integers, trd_vec);
