@@ -18,6 +18,7 @@ from ._cache import (
 from ._errors import DeviceLostError, Error, InvalidError, OutOfMemoryError, UnsupportedError
 from ._library import VERSION as __version__
 from ._paged import paged_attention_v1, paged_attention_v2
+from ._quantized import dequantize, quantized_matmul
 from ._rope import rope
 
 __all__ = [
@@ -29,9 +30,11 @@ __all__ = [
     "__version__",
     "convert_fp8",
     "copy_blocks",
+    "dequantize",
     "merge_attention",
     "paged_attention_v1",
     "paged_attention_v2",
+    "quantized_matmul",
     "reshape_and_cache",
     "reshape_and_cache_flash",
     "rope",

@@ -39,6 +39,26 @@ class Type(IntEnum):
     E5M2 = 8
 
 
+class Format(IntEnum):
+    Q4_0 = 1
+    Q4_1 = 2
+    Q5_0 = 3
+    Q5_1 = 4
+    Q8_0 = 5
+    IQ4_NL = 6
+    MXFP4 = 7
+    Q2_K = 8
+    Q3_K = 9
+    Q4_K = 10
+    Q5_K = 11
+    Q6_K = 12
+    IQ4_XS = 13
+    NF4 = 14
+    FP4 = 15
+    BLOCKWISE8 = 16
+    INT8 = 17
+
+
 class Memory(IntEnum):
     DEVICE = 0
 
@@ -46,11 +66,13 @@ class Memory(IntEnum):
 class Kind(IntEnum):
     ELEMENTWISE = 1
     ROPE = 4
+    MATMUL = 7
     ATTENTION = 8
     PAGED_ATTENTION = 9
     MERGE = 10
     CACHE_WRITE = 11
     COPY_PAGES = 12
+    DEQUANTIZE = 13
 
 
 class Function(IntEnum):
@@ -105,6 +127,23 @@ class Tensor(Structure):
     ]
 
 
+class WeightsDesc(Structure):
+    _fields_ = [
+        ("size", c_uint32),
+        ("type", c_int),
+        ("data", c_void_p),
+        *_each(c_int64, "outputs inputs"),
+        ("stored_type", c_int),
+        *_each(c_bool, "transposed lookup_table borrow"),
+        ("format", c_int),
+        *_each(c_void_p, "scales code_book"),
+        ("block_size", c_int64),
+        *_each(c_void_p, "nested_scales nested_code_book"),
+        ("nested_block_size", c_int64),
+        ("nested_offset", c_float),
+    ]
+
+
 class Op(Structure):
     _fields_ = [
         *_each(c_uint32, "size kind"),
@@ -134,6 +173,21 @@ class RopeDesc(Descriptor):
         *_each(c_double, "base frequency_scale"),
         ("rotated", c_int64),
         ("pairs", c_int),
+    ]
+
+
+class DequantizeDesc(Descriptor):
+    KIND = Kind.DEQUANTIZE
+    _fields_ = [("weights", c_void_p), ("out", Tensor)]
+
+
+class MatmulDesc(Descriptor):
+    KIND = Kind.MATMUL
+    _fields_ = [
+        ("x", Tensor),
+        ("weights", c_void_p),
+        *_each(Tensor, "w bias residual out"),
+        *_each(c_int, "activation precision"),
     ]
 
 

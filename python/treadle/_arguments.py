@@ -61,6 +61,14 @@ def scalar(name: str, source: Scale) -> float:
     return float(array.data.item())
 
 
+def float_type(name: str, dtype: Any) -> str:
+    """The name of a type that is given by name, or as NumPy's or PyTorch's."""
+    word = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.")
+    if word not in ("float32", "float16", "bfloat16"):
+        raise InvalidError(f"{name} is {word}, and must be float32, float16 or bfloat16")
+    return word
+
+
 def choice(name: str, word: str, options: type[IntEnum]) -> int:
     """The member that `word` names in lower case."""
     members = {member.name.lower(): member for member in options}

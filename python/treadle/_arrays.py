@@ -101,6 +101,8 @@ def _library_of(array: Any) -> Any:
 def hand_back(result: Array, like: ArrayT) -> ArrayT:
     """`result` with no copy, as an array of the library that made `like`."""
     if isinstance(like, np.ndarray):
+        if result.dtype not in np.sctypeDict:
+            raise InvalidError(f"the result is {result.dtype}, for which NumPy needs ml_dtypes")
         return cast(ArrayT, result.data.view(result.dtype))
     library = _library_of(like)
     if library is np and result.dtype in dlpack.STAND_INS:

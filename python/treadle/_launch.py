@@ -7,7 +7,7 @@ spans, strides and all, and what it wrote is read back.
 import math
 import operator
 from contextlib import ExitStack
-from ctypes import c_void_p, sizeof
+from ctypes import Structure, c_void_p, sizeof
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,6 +38,14 @@ class Operand:
     usable: Array  # the same, or a copy in a layout that the operator takes
     is_read: bool
     is_written: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """A constant matrix, which is laid out on the device for one call."""
+
+    desc: abi.WeightsDesc
+    arrays: list[Array]  # that it points into
 
 
 def _operand(array: Array, dense: int, *, is_read: bool, is_written: bool) -> Operand:
@@ -88,6 +96,13 @@ def _place(device: Device, operand: Operand, cleanup: ExitStack) -> c_void_p:
     return buffer
 
 
+def _create(device: Device, weights: Weights, cleanup: ExitStack) -> c_void_p:
+    handle = c_void_p()
+    cleanup.callback(library.weights_destroy, handle)
+    library.weights_create(device.handle, weights.desc, handle)
+    return handle
+
+
 def _tensor(buffer: c_void_p, array: Array) -> abi.Tensor:
     data = array.data
     if data.size:  # only an axis of one entry can still have a negative stride
@@ -108,7 +123,7 @@ def _read_back(buffer: c_void_p, data: NDArray[Any]) -> None:
     data[...] = np.ndarray(data.shape, data.dtype, staged, strides=data.strides)
 
 
-def _set_option(desc: abi.Descriptor, name: str, value: Any) -> None:
+def set_option(desc: Structure, name: str, value: Any) -> None:
     """ctypes alone would wrap an integer that is too large."""
     is_float = isinstance(getattr(desc, name), float)
     try:
@@ -121,8 +136,12 @@ def _set_option(desc: abi.Descriptor, name: str, value: Any) -> None:
         raise InvalidError(f"{name} is {number}, which is out of range")
 
 
-def _run(device: Device, desc: abi.Descriptor, operands: dict[str, Operand]) -> None:
+def _run(
+    device: Device, desc: abi.Descriptor, operands: dict[str, Operand], weights: Weights | None
+) -> None:
     with ExitStack() as cleanup:
+        if weights:
+            desc.weights = _create(device, weights, cleanup)
         buffers: dict[Operand, c_void_p] = {}
         for name, operand in operands.items():
             if operand not in buffers:
@@ -136,18 +155,20 @@ def _run(device: Device, desc: abi.Descriptor, operands: dict[str, Operand]) -> 
 
 
 def launch(device: str | None, descriptor: type[abi.Descriptor], **fields: object) -> None:
-    """Runs an operator to its end. A field is an operand, a number, or None for its default."""
+    """Runs an operator to its end. A field is an operand, weights, a number, or None to default."""
     desc = descriptor()
     library.op_init(desc.op, descriptor.KIND, sizeof(desc))
-    operands = {}
+    operands, weights = {}, None
     for name, value in fields.items():
         if isinstance(value, Operand):
             operands[name] = value
+        elif isinstance(value, Weights):
+            weights = value
         elif value is not None:
-            _set_option(desc, name, value)
+            set_option(desc, name, value)
 
     with hold(device) as held:
-        _run(held, desc, operands)
+        _run(held, desc, operands, weights)
     for operand in operands.values():
         if operand.is_written and operand.usable is not operand.given:
             operand.given.data[...] = operand.usable.data

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from ctypes import CDLL, POINTER, c_char_p, c_int, c_size_t, c_uint32, c_uint64, c_void_p
+from ctypes import CDLL, POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
 from importlib.resources import files
 from typing import Any
 
@@ -65,6 +65,11 @@ buffer_create = _fallible("buffer_create", c_void_p, c_uint64, c_int, _NEW_HANDL
 buffer_destroy = _declare("buffer_destroy", None, c_void_p)
 buffer_write = _fallible("buffer_write", c_void_p, c_uint64, c_void_p, c_uint64)
 buffer_read = _fallible("buffer_read", c_void_p, c_uint64, c_void_p, c_uint64)
+
+format_size = _fallible("format_size", c_int, c_int64, c_int64, POINTER(c_uint64))
+weights_desc_init = _declare("weights_desc_init", None, POINTER(abi.WeightsDesc), c_size_t)
+weights_create = _fallible("weights_create", c_void_p, POINTER(abi.WeightsDesc), _NEW_HANDLE)
+weights_destroy = _declare("weights_destroy", None, c_void_p)
 
 op_init = _declare("op_init", None, POINTER(abi.Op), c_uint32, c_size_t)
 launch = _fallible("launch", c_void_p, c_void_p, POINTER(abi.Op))

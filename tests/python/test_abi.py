@@ -16,6 +16,7 @@ from treadle import _abi as abi
 ENUM_PREFIXES = {
     abi.Status: "",
     abi.Type: "",
+    abi.Format: "FORMAT_",
     abi.Memory: "MEMORY_",
     abi.Kind: "OP_",
     abi.Function: "FUNCTION_",
@@ -34,7 +35,7 @@ C_TYPES = {
     ctypes.c_float: ["float"],
     ctypes.c_double: ["double"],
     ctypes.c_char_p: ["const char *"],
-    ctypes.c_void_p: ["trd_buffer *"],
+    ctypes.c_void_p: ["trd_buffer *", "const trd_weights *", "const void *"],
     ctypes.c_char * 1020: ["char *"],
     ctypes.c_int64 * abi.MAX_RANK: ["int64_t *"],
     abi.Op: ["trd_op"],

@@ -29,6 +29,8 @@ SIGNATURES = {
     "swap_blocks": "src dst block_mapping",
     "convert_fp8": "output input scale=1.0 kv_dtype='fp8'",
     "rope": "x positions base=10000.0 neox=True",
+    "dequantize": "blocks format shape",
+    "quantized_matmul": "x blocks format shape",
 }
 ERRORS = "Error", "InvalidError", "UnsupportedError", "OutOfMemoryError", "DeviceLostError"
 
