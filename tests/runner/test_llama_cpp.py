@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from checkpoints import cosines, download, embed, load_reference
 from gguf_files import convert
+from safetensors.torch import save_file
 
 pytestmark = pytest.mark.slow
 
@@ -33,6 +34,16 @@ def llama(name, *arguments):
     return result.stdout
 
 
+def their_vectors(file):
+    """On a busy machine, llama-embedding can exit before its logging thread has written all."""
+    options = ["--pooling", "mean", "--embd-output-format", "array", "--no-warmup"]
+    for _ in range(20):
+        output = llama("embedding", "-m", file, *options, "-p", "\n".join(TEXTS))
+        if output.rstrip().endswith("]]"):
+            break
+    return np.array(json.loads(output))
+
+
 @pytest.fixture(scope="module")
 def unquantized(tmp_path_factory):
     """Its rows are multiples of 256, so the K formats need no stand-ins."""
@@ -40,8 +51,10 @@ def unquantized(tmp_path_factory):
         Path(download("google-bert/bert-base-uncased")),
         tmp_path_factory.mktemp("bert"),
     )
-    load_reference(source).half().save_pretrained(folder)  # with no head, and today's names
-    shutil.copy(source / "tokenizer.json", folder)
+    weights = load_reference(source).half().state_dict()  # with no head, and no "gamma" or "beta"
+    save_file(weights, folder / "model.safetensors")
+    for name in ["config.json", "tokenizer.json"]:
+        shutil.copy(source / name, folder)
     yield convert(folder, folder / "f16.gguf", "f16")
     shutil.rmtree(folder)
 
@@ -50,10 +63,7 @@ def unquantized(tmp_path_factory):
 def test_vectors_match(treadle, unquantized, quantization):
     file = unquantized.with_name(f"{quantization}.gguf")
     llama("quantize", unquantized, file, quantization)
-    options = ["--pooling", "mean", "--embd-output-format", "array", "--no-warmup"]
-    expected = np.array(
-        json.loads(llama("embedding", "-m", file, *options, "-p", "\n".join(TEXTS)))
-    )
+    expected = their_vectors(file)
     found = cosines(embed(treadle, file, TEXTS, "--device", "cpu"), expected)
     print(f"{quantization}: the least cosine is {found.min():.5f}")
     assert found.min() >= 0.995
