@@ -14,7 +14,7 @@ enum {
     PERIOD = 1048573,      // in plain weights
     GROUP_PERIOD = 262139, // in groups
     GROUP = 256,           // weights, which are whole blocks in every format
-    FORMATS = TRD_FORMAT_INT8 + 1,
+    FORMATS = 5,           // in one model: plain, the two of a mix, and their stand-ins
 };
 
 #define DEVIATION 0.02F // what transformers initialises with
@@ -127,7 +127,9 @@ static trd_bnb_state state_of(noise *from, trd_extent extent)
 static trd_status draw(random_checkpoint *self, trd_format format, trd_extent extent,
                        trd_stored *stored, trd_error *error)
 {
-    noise *from = &self->noises[format];
+    noise *from = self->noises;
+    while (from->data.bytes && from->made.format != format)
+        from++;
     bool plain = format == TRD_FORMAT_PLAIN;
     if (!from->data.bytes)
         TRD_TRY(plain ? start_plain(self, from, error)

@@ -107,6 +107,7 @@ def test_a_type_that_treadle_lacks_is_refused_but_tokenizes(treadle, tmp_path):
     assert ours == theirs
 
 
+@torch.compiler.set_stance("force_eager")  # or bitsandbytes compiles its fallbacks, for a minute
 def quantize_bnb(folder, kind=AutoModel, shard_size="1GB", **options):
     """Has transformers quantize the folder. Returns a model with the dequantized weights."""
     plain = load_reference(folder)
