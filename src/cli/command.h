@@ -15,13 +15,16 @@
 
 #include <jansson.h>
 
+#include "common/array.h"
 #include "treadle/device.h"
 #include "treadle/tensor.h"
 
 enum { TRD_EXIT_FAILURE = 1, TRD_EXIT_USAGE = 2 };
 
-// A row of an option table, which ends with {0}. Exactly one of `flag`, `text` and `number` is set,
-// and points at a variable that holds the default.
+typedef TRD_ARRAY(const char *) trd_text_list;
+
+// A row of an option table, which ends with {0}. Exactly one of `flag`, `text`, `texts`, `number`
+// and `real` is set, and points at a variable that holds the default.
 typedef struct trd_option {
     const char *name;  // "model" for --model
     char letter;       // 'm' for -m, or 0
@@ -30,8 +33,10 @@ typedef struct trd_option {
     const char *help;  // may have several lines
     bool *flag;
     const char **text;
+    trd_text_list *texts; // gains one each time that the option is given
     int64_t *number;
-    int64_t least, most; // of a number; a `most` of 0 sets no limit
+    float *real;
+    int64_t least, most; // of a number or a real; a `most` of 0 sets no limit
 } trd_option;
 
 typedef struct trd_call trd_call;
@@ -58,6 +63,9 @@ struct trd_call {
 // Reads `options` and the shared ones, wherever they stand among the operands. Exits after --help,
 // and on wrong usage.
 void trd_parse(trd_call *call, const trd_option *options);
+
+// The type that an option calls "f32", "f16", "bf16" or "fp8".
+trd_type trd_type_named(const char *name);
 
 // Prints the message and where to find help, and exits with TRD_EXIT_USAGE.
 _Noreturn void trd_usage_error(const trd_call *call, const char *format, ...) TRD_PRINTF(2, 3);

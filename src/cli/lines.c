@@ -202,6 +202,12 @@ trd_status trd_lines_next(trd_lines *lines, const char **line, size_t *length, t
     return TRD_OK;
 }
 
+bool trd_lines_ready(const trd_lines *lines)
+{
+    return lines->at_end || memchr(lines->block + lines->next, '\n', unused(lines)) ||
+           poll(&(struct pollfd){.fd = lines->descriptor, .events = POLLIN}, 1, 0) != 0;
+}
+
 size_t trd_lines_offset(const trd_lines *lines)
 {
     return lines->total - unused(lines);

@@ -3,6 +3,7 @@
 #ifndef TRD_CLI_LINES_H
 #define TRD_CLI_LINES_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "treadle/status.h"
@@ -17,6 +18,9 @@ void trd_lines_destroy(trd_lines *lines);
 // Gives the next line without its end, valid until the next call, or NULL after the last. UTF-16
 // comes out as UTF-8; other bytes are not checked. Messages leave the place to the caller.
 trd_status trd_lines_next(trd_lines *lines, const char **line, size_t *length, trd_error *error);
+
+// Whether the next line, or the end, has begun to arrive.
+bool trd_lines_ready(const trd_lines *lines);
 
 // Bytes of the file that the lines so far came from.
 size_t trd_lines_offset(const trd_lines *lines);

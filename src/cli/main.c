@@ -7,14 +7,15 @@
 #include "common/numbers.h"
 
 extern const trd_command trd_embed_command;
+extern const trd_command trd_generate_command;
 extern const trd_command trd_tokenize_command;
 extern const trd_command trd_devices_command;
 extern const trd_command trd_check_command;
 extern const trd_command trd_bench_command;
 
 static const trd_command *const commands[] = {
-    &trd_embed_command, &trd_tokenize_command, &trd_devices_command,
-    &trd_check_command, &trd_bench_command,
+    &trd_embed_command,   &trd_generate_command, &trd_tokenize_command,
+    &trd_devices_command, &trd_check_command,    &trd_bench_command,
 };
 
 static int print_help(void)
@@ -24,8 +25,9 @@ static int print_help(void)
     for (size_t i = 0; i < TRD_COUNT(commands); i++)
         printf("  %-10s%s\n", commands[i]->name, commands[i]->summary);
     trd_print_shared_options();
-    puts("\nExample:\n"
-         "  treadle embed -m sentence-transformers/all-MiniLM-L6-v2 \"Hello, world\"\n\n"
+    puts("\nExamples:\n"
+         "  treadle embed -m sentence-transformers/all-MiniLM-L6-v2 \"Hello, world\"\n"
+         "  treadle generate -m Qwen/Qwen3-0.6B \"What is a treadle?\"\n\n"
          "'treadle COMMAND --help' describes a command.");
     return trd_exit_status(TRD_OK, NULL);
 }

@@ -2,10 +2,13 @@
 #include "cli/options.h"
 
 #include <errno.h>
+#include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "common/fail.h"
 
 enum { HELP_COLUMN = 28, MOST_THREADS = 1024, SHARED_ROWS = 7 };
 
@@ -35,6 +38,14 @@ static void shared_init(shared *s, trd_call *call)
     memcpy(s->rows, rows, sizeof rows);
 }
 
+trd_type trd_type_named(const char *name)
+{
+    for (trd_type type = TRD_F32; type <= TRD_BF16; type++)
+        if (strcmp(name, trd_type_name(type)) == 0)
+            return type;
+    return TRD_E4M3;
+}
+
 static void shared_apply(const shared *s, trd_call *call)
 {
     if (s->version) {
@@ -43,9 +54,7 @@ static void shared_apply(const shared *s, trd_call *call)
     }
     call->device.threads = (uint32_t)s->threads;
     if (s->precision)
-        call->precision = strcmp(s->precision, "f32") == 0   ? TRD_F32
-                          : strcmp(s->precision, "f16") == 0 ? TRD_F16
-                                                             : TRD_BF16;
+        call->precision = trd_type_named(s->precision);
 }
 
 static void print_options(const char *title, const trd_option *options)
@@ -116,16 +125,28 @@ static bool is_choice(const char *choices, const char *value)
     return false;
 }
 
-static void store(const trd_call *call, const trd_option *option, const char *value)
+static void store_text(const trd_call *call, const trd_option *option, const char *value)
 {
-    if (option->text) {
-        if (strchr(option->value, '|') && !is_choice(option->value, value))
-            trd_usage_error(call, "--%s takes %s, not '%s'", option->name, option->value, value);
-        if (option->once && *option->text)
-            trd_usage_error(call, "--%s can be given only once", option->name);
-        *option->text = value;
-        return;
-    }
+    if (strchr(option->value, '|') && !is_choice(option->value, value))
+        trd_usage_error(call, "--%s takes %s, not '%s'", option->name, option->value, value);
+    if (option->once && *option->text)
+        trd_usage_error(call, "--%s can be given only once", option->name);
+    *option->text = value;
+}
+
+static void store_real(const trd_call *call, const trd_option *option, const char *value)
+{
+    char *end;
+    float real = strtof(value, &end);
+    float most = option->most ? (float)option->most : FLT_MAX;
+    if (end == value || *end || !(real >= (float)option->least && real <= most))
+        trd_usage_error(call, "--%s takes a number from %" PRId64 " to %g, not '%s'", option->name,
+                        option->least, (double)most, value);
+    *option->real = real;
+}
+
+static void store_number(const trd_call *call, const trd_option *option, const char *value)
+{
     char *end;
     errno = 0;
     int64_t number = strtoll(value, &end, 10);
@@ -134,6 +155,19 @@ static void store(const trd_call *call, const trd_option *option, const char *va
         trd_usage_error(call, "--%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'",
                         option->name, option->least, most, value);
     *option->number = number;
+}
+
+static void store(const trd_call *call, const trd_option *option, const char *value)
+{
+    trd_error error;
+    if (option->text)
+        store_text(call, option, value);
+    else if (option->real)
+        store_real(call, option, value);
+    else if (option->number)
+        store_number(call, option, value);
+    else if (!TRD_PUSH(*option->texts, value))
+        exit(trd_exit_status(TRD_NO_MEMORY(&error), &error));
 }
 
 static char *take_word(trd_call *call)

@@ -219,6 +219,11 @@ trd_status trd_texts_next(trd_texts *texts, const char **text, size_t *length, t
     return TRD_OK;
 }
 
+bool trd_texts_ready(const trd_texts *texts)
+{
+    return !texts->lines || trd_lines_ready(texts->lines);
+}
+
 trd_status trd_texts_blame(const trd_texts *texts, uint64_t index, trd_error *error)
 {
     return at_line(texts, index + 1 + texts->blanks_before[index % REMEMBERED], error);

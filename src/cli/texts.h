@@ -31,6 +31,9 @@ void trd_texts_close(trd_texts *texts);
 // Gives the next text, which is UTF-8 and valid until the next call, or NULL after the last.
 trd_status trd_texts_next(trd_texts *texts, const char **text, size_t *length, trd_error *error);
 
+// Whether the next text, or the end, has begun to arrive.
+bool trd_texts_ready(const trd_texts *texts);
+
 // Puts the file and line of a recent text before the message, and returns the error's status.
 trd_status trd_texts_blame(const trd_texts *texts, uint64_t index, trd_error *error);
 

@@ -1,0 +1,289 @@
+"""`treadle generate`, on a model of bytes whose every next token is known."""
+
+import itertools
+import json
+import os
+import pty
+import re
+import select
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+
+END, WIDTH = 256, 264
+# In each of these, a byte is followed by the next. Any other is followed by the end token.
+CHAINS = [">Hi, wörld-世!".encode(), b"12341", b"~\x1b[5m\xc2\x9b\x07\r\n\tX", b"%&#"]
+REPLY = "Hi, wörld-世!"
+NOT_FINITE = ord("#")
+# The reply starts from the last byte: ">", or the one that the message has before a "$".
+TEMPLATE = (
+    "{% for message in messages %}{{ message.role }}:{{ message.content }}<|end|>{% endfor %}"
+    "{% if enable_thinking is defined and not enable_thinking %}brief{% endif %}"
+    "{% set last = messages[-1].content %}{{ last[-2] if last.endswith('$') else '>' }}"
+)
+
+
+def make_tokenizer():
+    """A byte's id is its value."""
+    printable = [*range(33, 127), *range(161, 173), *range(174, 256)]
+    others = [byte for byte in range(256) if byte not in printable]
+    vocabulary = {chr(byte): byte for byte in printable}
+    vocabulary |= {chr(256 + i): byte for i, byte in enumerate(others)}
+    tokenizer = Tokenizer(models.BPE(vocabulary, []))
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = decoders.ByteLevel()
+    tokenizer.add_special_tokens(["<|end|>"])
+    return tokenizer
+
+
+def make_weights():
+    """The layer adds nothing, so the output matrix sees the last token alone."""
+    following = dict.fromkeys(range(END + 1), END)
+    following |= dict(pair for chain in CHAINS for pair in itertools.pairwise(chain))
+    output = np.zeros((END + 1, WIDTH), "f4")
+    output[list(following.values()), list(following)] = 1
+    table = np.eye(END + 1, WIDTH, dtype="f4")
+    table[NOT_FINITE, 0] = np.nan
+    weights = {"model.embed_tokens.weight": table, "lm_head.weight": output}
+    layer = "model.layers.0"
+    for name in ["model.norm", f"{layer}.input_layernorm", f"{layer}.post_attention_layernorm"]:
+        weights[f"{name}.weight"] = np.ones(WIDTH, "f4")
+    for name in ["self_attn.q", "self_attn.k", "self_attn.v", "mlp.gate", "mlp.up"]:
+        weights[f"{layer}.{name}_proj.weight"] = np.zeros((8, WIDTH), "f4")
+    for name in ["self_attn.o", "mlp.down"]:
+        weights[f"{layer}.{name}_proj.weight"] = np.zeros((WIDTH, 8), "f4")
+    return weights
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("parrot")
+    config = {
+        "model_type": "llama",
+        "vocab_size": END + 1,
+        "hidden_size": WIDTH,
+        "intermediate_size": 8,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 1,
+        "head_dim": 8,
+        "max_position_embeddings": 1 << 20,
+        "tie_word_embeddings": False,
+        "eos_token_id": END,
+    }
+    (folder / "config.json").write_text(json.dumps(config))
+    (folder / "tokenizer_config.json").write_text(json.dumps({"chat_template": TEMPLATE}))
+    make_tokenizer().save(str(folder / "tokenizer.json"))
+    save_file(make_weights(), folder / "model.safetensors")
+    return folder
+
+
+@pytest.fixture
+def generate(treadle, model):
+    def run(*arguments, **options):
+        words = ["--device", "cpu", "--threads", 1, "-m", model]
+        return treadle("generate", *words, *arguments, **options)
+
+    return run
+
+
+@pytest.fixture
+def start(program, model):
+    jobs = []
+
+    def run(*arguments, **options):
+        words = [program, "generate", "--device", "cpu", "--threads", "1", "-m", model, *arguments]
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        jobs.append(subprocess.Popen(words, bufsize=0, **{**pipes, **options}))
+        return jobs[-1]
+
+    yield run
+    for job in jobs:
+        with job:
+            job.kill()
+
+
+def records_of(result):
+    return [json.loads(line) for line in result.stdout.split("\n")[:-1]]
+
+
+def prompt_tokens(result):
+    return int(re.search(r"(\d+) prompt tokens", result.stderr)[1])
+
+
+def test_one_prompt_prints_only_its_text(generate):
+    result = generate("Hello")
+    assert result.stdout == generate(input="Hello\nagain").stdout == REPLY
+    assert re.search(
+        r"12 prompt tokens \(0 reused\) in .* s, 16 generated at .* tokens/s\n$", result.stderr
+    )
+    assert generate("--raw", "Hi, w").stdout == "örld-世!"
+
+
+def test_what_shapes_the_prompt(generate, tmp_path):
+    plain = prompt_tokens(generate("a"))
+    assert prompt_tokens(generate("a", "--system", "bc")) == plain + len("system:bc") + 1
+    assert prompt_tokens(generate("a", "--no-think")) == plain + len("brief")
+    thinking = generate("a", "--variables", '{"enable_thinking": false}')
+    assert prompt_tokens(thinking) == plain + len("brief")
+    assert prompt_tokens(generate("a<|end|>")) == plain + len("<|end|>")  # it stays text
+    (tmp_path / "t.jinja").write_text("{{ messages[0].content }}w")
+    assert generate("a", "--chat-template", tmp_path / "t.jinja").stdout == "örld-世!"
+
+
+def test_text_is_whole_characters_wherever_it_is_cut(generate):
+    for count in (6, 7, 12, 13, 14):
+        expected = REPLY.encode()[:count].decode(errors="replace")
+        assert generate("a", "-n", count, text=False).stdout == expected.encode()
+
+
+@pytest.mark.parametrize(
+    ("options", "text", "finish"),
+    [
+        (["--stop", "örl"], "Hi, w", "stop_string"),
+        (["--stop", "世", "--stop", ", wö"], "Hi", "stop_string"),
+        (["--stop", "wörms", "--stop", "!?"], REPLY, "end_token"),
+        (["--stop", ", wa", "-n", 5], "Hi, w", "max_tokens"),
+        (["--context", 12], "Hi, ", "context"),
+        (["--ignore-end", "--show-special", "-n", 17], REPLY + "<|end|>" * 2, "max_tokens"),
+        (["--ignore-end", "-n", 17, "--kv-cache", "fp8"], REPLY, "max_tokens"),
+    ],
+)
+def test_how_a_text_ends(generate, options, text, finish):
+    (record,) = records_of(generate("-i", "-", *options, input="a\n"))
+    assert (record["text"], record["finish"]) == (text, finish)
+
+
+def test_a_prompt_past_the_context_gives_both_counts(generate):
+    result = generate("--raw", "a" * 50, "--context", 40, check=False)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "50 tokens, and the context holds 40" in result.stderr and "--context" in result.stderr
+    assert "filled the context of 40" in generate("--raw", "1", "--context", 40).stderr
+
+
+def test_a_seed_repeats_a_line_of_a_batch(generate):
+    options = ["--temperature", 9, "-n", 12, "--ignore-end"]
+    records = records_of(generate("-i", "-", *options, input="a\n" * 4))
+    assert len({record["text"] for record in records}) == 4
+    assert generate("a", *options, "--seed", records[2]["seed"]).stdout == records[2]["text"]
+    seeded = records_of(generate("-i", "-", *options, "--seed", 5, input="a\n" * 2))
+    assert [record["seed"] for record in seeded] == [5, 6]
+    assert "greedy by default" in generate("a", "--top-p", 0.5).stderr
+
+
+def test_a_batch_keeps_its_order_in_a_small_cache(generate, tmp_path):
+    prompts = ["1", "w", "z" * 40 + "d", "!"] * 40
+    (tmp_path / "in.txt").write_text("\n".join(prompts))
+    options = ["--raw", "-n", 50, "--parallel", 3, "--cache-tokens", 96]
+    assert generate("-i", tmp_path / "in.txt", "-o", tmp_path / "out.jsonl", *options).stdout == ""
+    records = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+    assert [record["index"] for record in records] == list(range(len(prompts)))
+    assert [r["text"] for r in records] == [("2341" * 13)[:50], "örld-世!", "-世!", ""] * 40
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        (b"a" * 99, "line 3: the prompt has 99 tokens"),
+        (b"\xff", "line 3: invalid UTF-8"),
+        (b"", "line 3: the prompt has no tokens"),
+        (b"%", "line 3: the model's logits are not finite"),
+    ],
+)
+def test_the_lines_before_a_bad_one_get_their_results(generate, line, complaint):
+    options = ["--raw", "-i", "-", "--context", 64, "-n", 20]
+    result = generate(*options, input=b"1\nw\n" + line + b"\nw\n", check=False)
+    assert result.returncode == 1 and complaint in result.stderr
+    assert [record["text"] for record in records_of(result)] == ["2341" * 5, "örld-世!"]
+
+
+def test_a_pipe_is_answered_line_by_line_until_it_closes(start):
+    job = start("-i", "-")
+    for _ in range(2):
+        job.stdin.write(b"a\n")
+        assert select.select([job.stdout], [], [], 60)[0]
+        assert json.loads(job.stdout.readline())["text"] == REPLY
+    job.stdout.close()
+    job.stdin.write(b"a\n")
+    assert job.wait(60) == -signal.SIGPIPE
+
+
+def test_an_endless_text_streams_and_ends_with_its_pipe(start):
+    job = start("--raw", "1")
+    assert job.stdout.read(1) == b"2"
+    job.stdout.close()
+    assert job.wait(60) == -signal.SIGPIPE
+
+
+class Terminal:
+    def __init__(self, start, *arguments):
+        self.ours, theirs = pty.openpty()
+        self.job = start(*arguments, stdin=theirs, stdout=theirs, stderr=theirs)
+        os.close(theirs)
+
+    def type(self, keys, until=b"\n> "):
+        """Gives what is shown from now on, through `until`."""
+        os.write(self.ours, keys)
+        shown = b""
+        while until not in shown:
+            assert select.select([self.ours], [], [], 60)[0], shown
+            shown += os.read(self.ours, 4096)
+        return shown
+
+
+def test_a_conversation(start):
+    terminal = Terminal(start, "--system", "Be brief.")
+    terminal.type(b"")
+    assert REPLY.encode() in terminal.type(b"Hello \\\nthere\n")
+    steering = terminal.type(b"~$\n")
+    assert b"\r\n [5m    \r\n\tX\r\n" in steering
+
+    terminal.type(b"1$\n", until=b"23412341")
+    terminal.job.send_signal(signal.SIGINT)
+    terminal.type(b"")
+    assert b"invalid UTF-8" in terminal.type(b"\xff\n")
+    terminal.type(b"/clear\n")
+    assert REPLY.encode() in terminal.type(b"Again\n")
+    reused = re.search(rb"\((\d+) reused\)", terminal.type(b"\x04", until=b"tokens/s"))
+    assert int(reused[1]) == 48 + 80 + 16  # the full pages of all before the 2nd, 3rd and 4th turn
+    assert terminal.job.wait(60) == 0
+    os.close(terminal.ours)
+
+
+def test_a_pipe_gets_the_text_as_it_is(generate):
+    assert generate("~$", text=False).stdout == CHAINS[2][1:]
+
+
+def test_models_that_cannot_serve(treadle, generate, tiny, model, tmp_path):
+    assert "can embed but not generate" in treadle("generate", "-m", tiny, "a", check=False).stderr
+    for name in ["config.json", "tokenizer.json", "model.safetensors"]:
+        (tmp_path / name).symlink_to(model / name)
+    assert "use --raw" in treadle("generate", "-m", tmp_path, "a", check=False).stderr
+    result = generate("a", "--context", 1 << 21, check=False)
+    assert "past the model's limit of 1048576" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        ([], "no prompt"),
+        (["a", "b"], "one prompt"),
+        (["a", "-i", "x"], "not both"),
+        (["a", "--raw", "--system", "b"], "--raw uses no chat template"),
+        (["a", "--temperature", "-1"], "--temperature takes a number from 0"),
+        (["a", "--temperature", "nan"], "not 'nan'"),
+        (["a", "--top-p", "0,9"], "from 0 to 1, not '0,9'"),
+        (["a", "--repetition-penalty", "0"], "above 0"),
+        (["a", "--stop", ""], "not empty"),
+        (["a", "--kv-cache", "q4"], "f32|f16|bf16|fp8"),
+        (["a", "--variables", "[]"], "a JSON object"),
+        (["-i", "-", "-o", "x.csv"], "JSON Lines"),
+    ],
+)
+def test_wrong_usage(generate, words, complaint):
+    result = generate(*words, check=False)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert complaint in result.stderr
