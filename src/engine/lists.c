@@ -27,10 +27,9 @@ trd_status trd_lists_keep(trd_lists *lists, trd_list_key key, trd_commands *comm
         trd_commands_destroy(commands);
         return recorded;
     }
-    trd_kept_list *oldest = NULL;
-    for (trd_kept_list *entry = lists->entries; entry < lists->entries + TRD_MOST_LISTS; entry++)
-        if ((!running || entry->commands != running) &&
-            (!oldest || entry->last_use < oldest->last_use))
+    trd_kept_list *oldest = &lists->entries[running && lists->entries[0].commands == running];
+    for (trd_kept_list *entry = oldest; entry < lists->entries + TRD_MOST_LISTS; entry++)
+        if (entry->last_use < oldest->last_use && (!running || entry->commands != running))
             oldest = entry;
     trd_commands_destroy(oldest->commands);
     *oldest = (trd_kept_list){key, commands, ++lists->uses};

@@ -107,20 +107,20 @@ int32_t trd_page_pool_find(const trd_page_pool *pool, trd_prefix parent, const i
     return index;
 }
 
-trd_prefix trd_page_pool_publish(trd_page_pool *pool, int32_t index, trd_prefix parent,
+trd_prefix trd_page_pool_publish(trd_page_pool *pool, int32_t page, trd_prefix parent,
                                  const int32_t *tokens)
 {
     int32_t twin = trd_page_pool_find(pool, parent, tokens);
     if (twin != TRD_NO_PAGE)
         return pool->pages[twin].prefix;
-    trd_page *page = &pool->pages[index];
+    trd_page *entry = &pool->pages[page];
     int32_t *bucket = bucket_of(pool, parent, tokens);
-    page->prefix = ++pool->last_prefix;
-    page->parent = parent;
-    memcpy(page->tokens, tokens, sizeof page->tokens);
-    page->next_in_bucket = *bucket;
-    *bucket = index;
-    return page->prefix;
+    entry->prefix = ++pool->last_prefix;
+    entry->parent = parent;
+    memcpy(entry->tokens, tokens, sizeof entry->tokens);
+    entry->next_in_bucket = *bucket;
+    *bucket = page;
+    return entry->prefix;
 }
 
 void trd_page_pool_forget(trd_page_pool *pool)
