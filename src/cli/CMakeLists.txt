@@ -2,7 +2,7 @@ add_executable(treadle-program
   main.c command.c options.c model.c terminal.c
   lines.c texts.c output.c decimal.c vectors.c similarity.c
   check.c devices.c embed.c tokenize.c
-  generate/batch.c generate/command.c generate/conversation.c generate/writer.c
+  generate/batch.c generate/command.c generate/conversation.c generate/options.c generate/writer.c
   bench/attention.c bench/command.c bench/generation.c bench/models.c bench/operators.c bench/rig.c
   bench/sample.c)
 set_target_properties(treadle-program PROPERTIES OUTPUT_NAME treadle

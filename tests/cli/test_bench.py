@@ -1,6 +1,7 @@
 """`treadle bench` runs its cases and reports them truthfully. Nothing here depends on speed."""
 
 import json
+import re
 
 import pytest
 
@@ -46,6 +47,16 @@ def test_decoding_counts_the_bytes_of_its_cache(bench, case, tokens, entry_bytes
     assert read == pytest.approx(2 * tokens * 16 * entry_bytes, rel=1e-4)
 
 
+@pytest.mark.slow
+def test_generation_counts_only_the_decoding_and_keeps_its_model(bench):
+    result = bench("generate-small-q4:2x20x3", "generate-small-q4:1x1x2", "--json", "--profile")
+    first, second = json.loads(result.stdout)["results"]
+    assert first["tokens_per_second"] * first["seconds"] == pytest.approx(2 * 3, rel=1e-4)
+    assert second["tokens_per_second"] * second["seconds"] == pytest.approx(2, rel=1e-4)
+    assert first["load_seconds"] > 0 < first["first_token_seconds"] and "load_seconds" not in second
+    assert re.search(r"gather \S+ 2x1024x1 +3 calls", result.stderr)
+
+
 def test_a_line_for_each_case(bench):
     lines = bench(*CASES[:2]).stdout.splitlines()
     assert [line.split()[:2] for line in lines] == [[case, "f16"] for case in CASES[:2]]
@@ -75,6 +86,8 @@ def test_a_profile_goes_to_standard_error(bench):
         ("norm:", 2, "wrong sizes"),
         ("norm:8x64 --variant none", 1, 'no variant with "none"'),
         ("embed-minilm:2x8 --variant avx2", 1, "a model takes no --variant"),
+        ("generate --variant avx2", 1, "a model takes no --variant"),
+        ("generate-small-q4:1x50000x1", 1, "past the model's limit of 40960"),
         ("prefill-full:1x3x2x8x16", 1, "3 query heads is not a multiple of 2"),
     ],
 )

@@ -165,12 +165,13 @@ def test_a_prompt_past_the_context_gives_both_counts(generate):
 
 
 def test_a_seed_repeats_a_line_of_a_batch(generate):
-    options = ["--temperature", 9, "-n", 12, "--ignore-end"]
-    records = records_of(generate("-i", "-", *options, input="a\n" * 4))
-    assert len({record["text"] for record in records}) == 4
-    assert generate("a", *options, "--seed", records[2]["seed"]).stdout == records[2]["text"]
-    seeded = records_of(generate("-i", "-", *options, "--seed", 5, input="a\n" * 2))
-    assert [record["seed"] for record in seeded] == [5, 6]
+    options = ["--temperature", 9, "-n", 6, "--ignore-end"]
+    records = records_of(generate("-i", "-", *options, "--seed", 5, input="a\n" * 3))
+    assert [record["seed"] for record in records] == [5, 6, 7]
+    assert len({record["text"] for record in records}) == 3
+    assert generate("a", *options, "--seed", 7).stdout == records[2]["text"]
+    unseeded = [records_of(generate("-i", "-", input="a\na\n")) for _ in range(2)]
+    assert len({record["seed"] for records in unseeded for record in records}) == 4
     assert "greedy by default" in generate("a", "--top-p", 0.5).stderr
 
 
@@ -248,7 +249,7 @@ def test_a_conversation(start):
     terminal.type(b"/clear\n")
     assert REPLY.encode() in terminal.type(b"Again\n")
     reused = re.search(rb"\((\d+) reused\)", terminal.type(b"\x04", until=b"tokens/s"))
-    assert int(reused[1]) == 48 + 80 + 16  # the full pages of all before the 2nd, 3rd and 4th turn
+    assert int(reused[1]) == 32 + 64 + 16  # the turns repeat 35, 69 and 22 tokens of earlier ones
     assert terminal.job.wait(60) == 0
     os.close(terminal.ours)
 

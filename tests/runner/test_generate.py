@@ -1,6 +1,7 @@
 """Generated text against transformers': the same greedy text in f32, and the model's settings."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -60,7 +61,8 @@ def test_a_gguf_file_and_the_example_give_that_text_too(treadle, build_folder, t
     assert texts_of(records) == tokenizer.decode_batch(ids)
 
     command = [build_folder / "examples/complete", tmp_path, PROMPTS[0], PROMPTS[3]]
-    printed = subprocess.run(command, capture_output=True, check=True).stdout.decode()
+    no_gpu = {**os.environ, "VK_DRIVER_FILES": os.devnull}  # so it computes in f32
+    printed = subprocess.run(command, capture_output=True, check=True, env=no_gpu).stdout.decode()
     first, second = (tokenizer.decode(ids[i][:20]).replace("\0", "") for i in (0, 3))
     assert printed == f"1:{first}\n2:{second}\n"
 
@@ -108,14 +110,14 @@ def test_a_real_model_with_its_chat_template(treadle):
     folder = download("HuggingFaceTB/SmolLM2-135M-Instruct")
     tokenizer, model = AutoTokenizer.from_pretrained(folder), load_decoder(folder)
     questions = ["What is the capital of France?", "Write a poem on a loom.", "Say 世界 twice 🙂"]
-    records = generate(treadle, folder, questions, "-n", 40)
+    records = generate(treadle, folder, questions, "-n", NEW)
     for question, record in zip(questions, records, strict=True):
         chat = [{"role": "user", "content": question}]
         prompt = tokenizer.apply_chat_template(
             chat, add_generation_prompt=True, return_tensors="pt", return_dict=True
         )
         length = prompt["input_ids"].shape[1]
-        ids = model.generate(**prompt, max_new_tokens=40, do_sample=False)[0, length:]
+        ids = model.generate(**prompt, max_new_tokens=NEW, do_sample=False)[0, length:]
         assert (record["prompt_tokens"], record["generated_tokens"]) == (length, len(ids))
         assert record["text"] == tokenizer.decode(ids, skip_special_tokens=True)
     assert "Paris" in records[0]["text"] and records[0]["finish"] == "end_token"

@@ -25,8 +25,11 @@ static void catch_interrupt(int flags)
 
 static void forget_after(history *messages, size_t kept)
 {
-    while (messages->count > kept)
-        free((char *)messages->items[--messages->count].content);
+    for (size_t i = kept; i < messages->count; i++) {
+        free((char *)messages->items[i].content);
+        messages->items[i].content = NULL;
+    }
+    messages->count = kept;
 }
 
 static trd_status remember(history *messages, const char *role, const char *text, size_t length,

@@ -142,7 +142,7 @@ static trd_status run_steps(trd_writer *writer, const volatile sig_atomic_t *int
                             trd_bytes *text, trd_finish *finish, trd_error *error)
 {
     bool decoding = false;
-    for (double last = trd_now(); *finish == TRD_FINISH_NONE && !*interrupted;) {
+    for (double last = trd_now(); *finish == TRD_FINISH_NONE && !(interrupted && *interrupted);) {
         const trd_generator_event *event;
         TRD_TRY(trd_generator_step(writer->generator, &event, error));
         double now = trd_now();

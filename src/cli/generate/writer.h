@@ -27,8 +27,8 @@ typedef struct trd_writer {
     uint64_t decoded_tokens;
 } trd_writer;
 
-// A trd_model_opener, for a writer whose device is open.
-trd_status trd_writer_open(const char *path, void *writer, trd_error *error);
+// A trd_model_opener, whose context is a writer whose device is open.
+trd_status trd_writer_open(const char *path, void *context, trd_error *error);
 
 // Submits the next turn of a conversation, whose messages include any system message.
 trd_status trd_writer_submit_chat(trd_writer *writer, const trd_message *messages, size_t count,
@@ -43,7 +43,7 @@ trd_status trd_writer_check(const trd_writer *writer, const trd_generator_event 
                             trd_error *error);
 
 // Streams the text of the only request to the output, and appends it to `text` unless that is NULL.
-// Stops early once `*interrupted` is set.
+// Stops early once `*interrupted`, which may be NULL too, is set.
 trd_status trd_writer_stream(trd_writer *writer, uint64_t request,
                              const volatile sig_atomic_t *interrupted, trd_bytes *text,
                              trd_error *error);
