@@ -30,6 +30,15 @@ def test_only_what_is_needed_is_downloaded_and_only_once(treadle, fetch, hub, em
     assert hub.requests == []
 
 
+def test_generation_gets_its_own_settings_before_the_weights(treadle, hub):
+    settings = ["tokenizer_config.json", "special_tokens_map.json"]
+    settings += ["chat_template.jinja", "generation_config.json"]
+    hub.files |= {name: json.dumps({name: 1}).encode() for name in [*settings, "modules.json"]}
+    refused = treadle("generate", "--device", "cpu", "-m", NAME, "text", check=False)
+    assert refused.returncode == 1  # as an encoder cannot generate
+    assert [r.file for r in hub.downloads()] == ["config.json", "tokenizer.json", *settings]
+
+
 def test_modules_and_shards(fetch, hub, embed):
     tensors = list(load(hub.files.pop(WEIGHTS)).items())
     shards = {"a.safetensors": dict(tensors[::2]), "b #2.safetensors": dict(tensors[1::2])}
