@@ -190,7 +190,6 @@ def test_a_batch_keeps_its_order_in_a_small_cache(generate, tmp_path):
     [
         (b"a" * 99, "line 3: the prompt has 99 tokens"),
         (b"\xff", "line 3: invalid UTF-8"),
-        (b"", "line 3: the prompt has no tokens"),
         (b"%", "line 3: the model's logits are not finite"),
     ],
 )
@@ -199,6 +198,13 @@ def test_the_lines_before_a_bad_one_get_their_results(generate, line, complaint)
     result = generate(*options, input=b"1\nw\n" + line + b"\nw\n", check=False)
     assert result.returncode == 1 and complaint in result.stderr
     assert [record["text"] for record in records_of(result)] == ["2341" * 5, "örld-世!"]
+
+
+def test_a_blank_line_with_nothing_to_continue_gets_an_empty_result(generate):
+    result = generate("--raw", "-i", "-", input="\nw\n\n")
+    ends = [(record["text"], record["finish"]) for record in records_of(result)]
+    assert ends == [("", "no_prompt"), ("örld-世!", "end_token"), ("", "no_prompt")]
+    assert "2 blank lines" in result.stderr
 
 
 def test_a_pipe_is_answered_line_by_line_until_it_closes(start):
@@ -260,9 +266,10 @@ def test_a_pipe_gets_the_text_as_it_is(generate):
 
 def test_models_that_cannot_serve(treadle, generate, tiny, model, tmp_path):
     assert "can embed but not generate" in treadle("generate", "-m", tiny, "a", check=False).stderr
+    assert "config.json" in treadle("generate", "-m", tmp_path, "a", check=False).stderr
     for name in ["config.json", "tokenizer.json", "model.safetensors"]:
         (tmp_path / name).symlink_to(model / name)
-    assert "use --raw" in treadle("generate", "-m", tmp_path, "a", check=False).stderr
+    assert "see --raw" in treadle("generate", "-m", tmp_path, "a", check=False).stderr
     result = generate("a", "--context", 1 << 21, check=False)
     assert "past the model's limit of 1048576" in result.stderr
 

@@ -71,7 +71,7 @@ static void what_does_not_fit_is_refused_with_both_amounts(void **state)
         settle(true, 80 * GIB, &(trd_generator_desc){.context = 99, .cache_tokens = 64}, &error),
         TRD_INVALID, "64 tokens cannot hold a context of 99");
     ASSERT_FAILS(settle(true, 80 * GIB, &(trd_generator_desc){.batch_requests = 5000}, &error),
-                 TRD_INVALID, "batch_requests 5000");
+                 TRD_INVALID, "at most 4096 requests, not 5000");
 }
 
 int main(void)

@@ -12,6 +12,8 @@
 enum { RING_BATCHES = 16 };
 
 typedef struct result {
+    uint64_t index;
+    bool finished;
     trd_bytes text;
     trd_generator_event last; // only its numbers stay valid
 } result;
@@ -36,7 +38,8 @@ static const char *finish_name(trd_finish finish)
     case TRD_FINISH_END_TOKEN: return "end_token";
     case TRD_FINISH_STOP_STRING: return "stop_string";
     case TRD_FINISH_MAX_TOKENS: return "max_tokens";
-    default: return "context";
+    case TRD_FINISH_CONTEXT: return "context";
+    default: return "no_prompt";
     }
 }
 
@@ -59,7 +62,12 @@ static trd_status submit_next(batch *b, trd_error *error)
         return TRD_OK;
     if (b->first_seed != TRD_ANY_SEED)
         b->writer->request.seed = (b->first_seed + b->submitted) & INT64_MAX;
-    if (trd_writer_submit(b->writer, text, length, NULL, error) != TRD_OK)
+    result *r = b->writer->request.user = &b->ring[b->submitted % b->size];
+    r->index = b->submitted;
+    trd_status status = trd_writer_submit(b->writer, text, length, NULL, error);
+    // With nothing to continue, a blank line still gets a result.
+    r->finished = status == TRD_INVALID && b->writer->raw && length == 0;
+    if (status != TRD_OK && !r->finished)
         return trd_texts_blame(b->texts, b->submitted, error);
     b->submitted++;
     return TRD_OK;
@@ -73,7 +81,7 @@ static void fill(batch *b)
     const trd_generator_report *report = trd_generator_get_report(generator);
     while (!b->at_end && b->submitted - b->written < b->size &&
            report->waiting < trd_generator_get_info(generator)->batch_requests &&
-           (report->requests == 0 || trd_texts_ready(b->texts))) {
+           (b->written == b->submitted || trd_texts_ready(b->texts))) {
         trd_error error;
         if (submit_next(b, &error) != TRD_OK)
             note_failure(b, b->submitted, &error);
@@ -82,13 +90,13 @@ static void fill(batch *b)
 
 static trd_status take_event(batch *b, const trd_generator_event *event, trd_error *error)
 {
-    uint64_t index = event->request - 1;
-    result *r = &b->ring[index % b->size];
+    result *r = event->user;
     if (trd_writer_check(b->writer, event, error) != TRD_OK) {
-        trd_texts_blame(b->texts, index, error);
-        note_failure(b, index, error);
+        trd_texts_blame(b->texts, r->index, error);
+        note_failure(b, r->index, error);
     }
     r->last = *event;
+    r->finished = event->finish != TRD_FINISH_NONE;
     return trd_bytes_append(&r->text, trd_span_of(event->text, event->text_length))
                ? TRD_OK
                : TRD_NO_MEMORY(error);
@@ -96,11 +104,11 @@ static trd_status take_event(batch *b, const trd_generator_event *event, trd_err
 
 static trd_status write_result(const batch *b, const result *r, trd_error *error)
 {
-    json_t *record =
-        json_pack("{sI ss% ss sI sI sI}", "index", (json_int_t)b->written, "text", r->text.items,
-                  r->text.count, "finish", finish_name(r->last.finish), "prompt_tokens",
-                  (json_int_t)r->last.prompt_tokens, "generated_tokens",
-                  (json_int_t)r->last.generated_tokens, "seed", (json_int_t)r->last.seed);
+    json_t *record = json_pack(
+        "{sI ss% ss sI sI sI}", "index", (json_int_t)b->written, "text",
+        r->text.count ? r->text.items : "", r->text.count, "finish", finish_name(r->last.finish),
+        "prompt_tokens", (json_int_t)r->last.prompt_tokens, "generated_tokens",
+        (json_int_t)r->last.generated_tokens, "seed", (json_int_t)r->last.seed);
     char *line = json_dumps(record, 0);
     json_decref(record);
     if (!line)
@@ -119,7 +127,7 @@ static trd_status write_finished(batch *b, trd_error *error)
 {
     for (; b->written < b->submitted && b->written < b->failed; b->written++) {
         result *r = &b->ring[b->written % b->size];
-        if (r->last.finish == TRD_FINISH_NONE)
+        if (!r->finished)
             break;
         TRD_TRY(write_result(b, r, error));
         free(r->text.items);

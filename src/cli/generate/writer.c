@@ -2,7 +2,9 @@
 #include "cli/generate/writer.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "cli/terminal.h"
 #include "common/clock.h"
@@ -16,10 +18,15 @@ static trd_status open_chat(trd_writer *writer, const char *path, trd_error *err
     trd_chat_close(writer->chat);
     trd_status status = trd_chat_open(path, &desc, &writer->chat, error);
     if (status == TRD_UNSUPPORTED && !writer->template_text)
-        trd_error_set(error, status,
-                      "%s; use --raw to continue the prompt as it is, or --chat-template",
-                      error->message);
+        trd_error_set(error, status, "%s (see --raw and --chat-template)", error->message);
     return status;
+}
+
+static bool has_config(const char *folder)
+{
+    char path[PATH_MAX + sizeof "/config.json"];
+    snprintf(path, sizeof path, "%s/config.json", folder);
+    return access(path, F_OK) == 0;
 }
 
 trd_status trd_writer_open(const char *path, void *context, trd_error *error)
@@ -33,7 +40,7 @@ trd_status trd_writer_open(const char *path, void *context, trd_error *error)
         trd_error_set(error, status,
                       "%s; try a quantized model, a smaller --context or --kv-cache fp8",
                       error->message);
-    if (writer->raw || (status != TRD_OK && status != TRD_IO))
+    if (writer->raw || !(status == TRD_OK || (status == TRD_IO && has_config(path))))
         return status;
     // Even while the weights are missing, since a refusal then spares their download.
     trd_error chat_error;

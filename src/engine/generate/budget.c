@@ -108,12 +108,12 @@ trd_status trd_budget_explain(const trd_budget *budget, trd_status status, trd_e
 static trd_status settle_batch(trd_budget *budget, trd_error *error)
 {
     trd_generator_desc *sizes = &budget->sizes;
-    if (sizes->batch_tokens > MOST_BATCH_TOKENS || sizes->batch_requests > MOST_BATCH_REQUESTS)
-        return TRD_FAIL(error, TRD_INVALID,
-                        "batch_tokens is %" PRIu64 " and batch_requests %" PRIu64
-                        ", and their limits are %d and %d",
-                        sizes->batch_tokens, sizes->batch_requests, MOST_BATCH_TOKENS,
-                        MOST_BATCH_REQUESTS);
+    if (sizes->batch_tokens > MOST_BATCH_TOKENS)
+        return TRD_FAIL(error, TRD_INVALID, "a batch holds at most %d tokens, not %" PRIu64,
+                        MOST_BATCH_TOKENS, sizes->batch_tokens);
+    if (sizes->batch_requests > MOST_BATCH_REQUESTS)
+        return TRD_FAIL(error, TRD_INVALID, "a batch holds at most %d requests, not %" PRIu64,
+                        MOST_BATCH_REQUESTS, sizes->batch_requests);
     bool is_gpu = budget->device->is_gpu;
     if (sizes->batch_tokens == 0)
         sizes->batch_tokens = (uint64_t)trd_max(is_gpu ? GPU_BATCH_TOKENS : CPU_BATCH_TOKENS,
