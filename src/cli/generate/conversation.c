@@ -25,11 +25,9 @@ static void catch_interrupt(int flags)
 
 static void forget_after(history *messages, size_t kept)
 {
-    for (size_t i = kept; i < messages->count; i++) {
-        free((char *)messages->items[i].content);
-        messages->items[i].content = NULL;
-    }
-    messages->count = kept;
+    while (messages->count > kept)
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it loses count of the array as that grows
+        free((char *)messages->items[--messages->count].content);
 }
 
 static trd_status remember(history *messages, const char *role, const char *text, size_t length,
