@@ -49,43 +49,53 @@ def _attach_blocks(weights: Weights, blocks: Array) -> None:
     _attach(weights, "data", blocks, None)
 
 
-def _attach_state(weights: Weights, state: dict[str, Any]) -> None:
-    desc = weights.desc
-    set_option(desc, "block_size", state["blocksize"])
-    set_option(desc, "nested_block_size", state["nested_blocksize"])
-    desc.nested_offset = scalar("nested_offset", state["nested_offset"])
-    blocks = _count_blocks(desc.outputs * desc.inputs, desc.block_size)
-    nested_blocks = blocks and _count_blocks(blocks, desc.nested_block_size)
-    counts = {
-        "absmax": ("scales", desc.outputs if desc.format == abi.Format.INT8 else blocks),
-        "quant_map": ("code_book", 256 if desc.format == abi.Format.BLOCKWISE8 else 16),
-        "nested_absmax": ("nested_scales", nested_blocks),
-        "nested_quant_map": ("nested_code_book", 256),
-    }
-    for name, (field, count) in counts.items():
-        if state[name] is not None:
-            _attach(weights, field, _state_array(name, state), count)
-
-
-def _state_array(name: str, state: dict[str, Any]) -> Array:
-    if name != "absmax":
-        return floats(name, state[name])
-    nested = state["nested_absmax"] is not None
-    scales = borrow(name, state[name])
-    if nested != (scales.dtype == "uint8"):
+def _absmax(source: AnyArray, nested: bool) -> Array:
+    array = borrow("absmax", source)
+    if nested != (array.dtype == "uint8"):
         raise InvalidError(
-            f"absmax is {scales.dtype}, and must be uint8 with nested_absmax and floats without"
+            f"absmax is {array.dtype}, and must be uint8 with nested_absmax and floats without"
         )
-    return scales if nested else floats(name, state[name])
+    return array if nested else floats("absmax", source)
 
 
-def _describe(blocks: AnyArray, format: str, shape: Sequence[int], **state: Any) -> Weights:
+def _attach_state(
+    weights: Weights,
+    *,
+    absmax: AnyArray | None = None,
+    quant_map: Floats | None = None,
+    blocksize: int = 64,
+    nested_absmax: Floats | None = None,
+    nested_quant_map: Floats | None = None,
+    nested_blocksize: int = 256,
+    nested_offset: Scale = 0.0,
+) -> None:
+    desc = weights.desc
+    set_option(desc, "block_size", blocksize)
+    set_option(desc, "nested_block_size", nested_blocksize)
+    desc.nested_offset = scalar("nested_offset", nested_offset)
+    blocks = _count_blocks(desc.outputs * desc.inputs, desc.block_size)
+    if absmax is not None:
+        count = desc.outputs if desc.format == abi.Format.INT8 else blocks
+        _attach(weights, "scales", _absmax(absmax, nested_absmax is not None), count)
+    if quant_map is not None:
+        count = 256 if desc.format == abi.Format.BLOCKWISE8 else 16
+        _attach(weights, "code_book", floats("quant_map", quant_map), count)
+    if nested_absmax is not None:
+        count = blocks and _count_blocks(blocks, desc.nested_block_size)
+        _attach(weights, "nested_scales", floats("nested_absmax", nested_absmax), count)
+    if nested_quant_map is not None:
+        _attach(weights, "nested_code_book", floats("nested_quant_map", nested_quant_map), 256)
+
+
+def _describe(
+    blocks: AnyArray, format: str, shape: Sequence[int], state: dict[str, Any]
+) -> Weights:
     weights = Weights(abi.WeightsDesc(), [])
     library.weights_desc_init(weights.desc, sizeof(weights.desc))
     weights.desc.format = choice("format", format, abi.Format)
     _set_shape(weights.desc, shape)
     _attach_blocks(weights, borrow("blocks", blocks))
-    _attach_state(weights, state)
+    _attach_state(weights, **state)
     return weights
 
 
@@ -96,32 +106,17 @@ def dequantize(
     device: str | None = None,
     *,
     dtype: object = "float32",
-    absmax: AnyArray | None = None,
-    quant_map: Floats | None = None,
-    blocksize: int = 64,
-    nested_absmax: Floats | None = None,
-    nested_quant_map: Floats | None = None,
-    nested_blocksize: int = 256,
-    nested_offset: Scale = 0.0,
+    **state: Any,
 ) -> ArrayT:
     """The matrix of `shape`, (outputs, inputs), that the bytes of `blocks` hold in `format`.
 
-    Each weight is computed in float32 as its format prescribes, and rounded once to `dtype`. The
-    other keywords are for the formats of bitsandbytes, and have the names that its checkpoints
-    use. For "int8", `absmax` is the scale of each row, which they call SCB.
+    Each weight is computed in float32 as its format prescribes, and rounded once to `dtype`.
+
+    The formats of bitsandbytes take their `state` under the names that its checkpoints use: absmax,
+    quant_map, blocksize (64), nested_absmax, nested_quant_map, nested_blocksize (256) and
+    nested_offset. For "int8", absmax is the scale of each row, which they call SCB.
     """
-    weights = _describe(
-        blocks,
-        format,
-        shape,
-        absmax=absmax,
-        quant_map=quant_map,
-        blocksize=blocksize,
-        nested_absmax=nested_absmax,
-        nested_quant_map=nested_quant_map,
-        nested_blocksize=nested_blocksize,
-        nested_offset=nested_offset,
-    )
+    weights = _describe(blocks, format, shape, state)
     out = empty("out", (weights.desc.outputs, weights.desc.inputs), float_type("dtype", dtype))
     launch(device, abi.DequantizeDesc, weights=weights, out=fills(out))
     return hand_back(out, blocks)
@@ -135,30 +130,13 @@ def quantized_matmul(
     device: str | None = None,
     *,
     dtype: object = None,
-    absmax: AnyArray | None = None,
-    quant_map: Floats | None = None,
-    blocksize: int = 64,
-    nested_absmax: Floats | None = None,
-    nested_quant_map: Floats | None = None,
-    nested_blocksize: int = 256,
-    nested_offset: Scale = 0.0,
+    **state: Any,
 ) -> ArrayT:
     """x @ W.T, where `x` is [..., inputs] and W is the matrix that `dequantize` would give.
 
     The result has the type of `x`, unless `dtype` names another.
     """
-    weights = _describe(
-        blocks,
-        format,
-        shape,
-        absmax=absmax,
-        quant_map=quant_map,
-        blocksize=blocksize,
-        nested_absmax=nested_absmax,
-        nested_quant_map=nested_quant_map,
-        nested_blocksize=nested_blocksize,
-        nested_offset=nested_offset,
-    )
+    weights = _describe(blocks, format, shape, state)
     given, outputs, inputs = borrow("x", x), weights.desc.outputs, weights.desc.inputs
     if given.shape[-1:] != (inputs,):
         raise InvalidError(f"{given}, and its last axis must have the {inputs} inputs of W")

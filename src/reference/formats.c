@@ -172,5 +172,7 @@ float trd_reference_weight(const trd_weights_desc *desc, int64_t index)
     default: break;
     }
     int weights = blocks[desc->format].weights, bytes = blocks[desc->format].bytes;
+    if (weights == 0) // plain
+        return NAN;
     return gguf_weight(desc->format, data + index / weights * bytes, (int)(index % weights));
 }

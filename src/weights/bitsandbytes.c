@@ -37,7 +37,7 @@ trd_status trd_bnb_check(const trd_weights_desc *desc, trd_error *error)
     const trd_format_info *info = trd_format_info_of(desc->format);
     const char *name = trd_format_name(desc->format);
     bool has_scales = info && !info->unpack;
-    bool has_blocks = trd_has_block_size(desc->format);
+    bool has_blocks = has_scales && trd_has_block_size(desc->format);
     const char *unused = !has_scales && desc->scales ? "scales"
                          : has_blocks                ? NULL
                          : desc->code_book           ? "code_book"
