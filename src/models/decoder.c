@@ -73,11 +73,39 @@ static void normalize(trd_steps *steps, const trd_scale *scale, trd_tensor out)
     trd_step(steps, &norm.op);
 }
 
+// A lone token's products are brief, and a dispatch for the norm would add half as much again.
+static bool fuses_norms(const trd_steps *steps)
+{
+    return steps->hidden.shape[0] == 1;
+}
+
+// out = part(rms_norm(hidden)), for the caller to complete.
+static trd_normed_matmul_desc normed_product_of(const trd_steps *steps, const trd_scale *scale,
+                                                const trd_part *part, trd_tensor out)
+{
+    trd_normed_matmul_desc desc = {.product.matmul = trd_product_of(part, steps->hidden, out),
+                                   .norm_weight = scale->weight,
+                                   .epsilon = steps->config->epsilon};
+    desc.product.matmul.op.kind = TRD_OP_NORMED_MATMUL;
+    desc.product.matmul.op.size = sizeof desc;
+    return desc;
+}
+
 void trd_step_normed_linear(trd_steps *steps, const trd_scale *scale, const trd_linear *linear,
                             trd_tensor out)
 {
-    normalize(steps, scale, steps->normed);
-    trd_step_linear(steps, linear, steps->normed, out, TRD_REPLACE);
+    if (!fuses_norms(steps)) {
+        normalize(steps, scale, steps->normed);
+        trd_step_linear(steps, linear, steps->normed, out, TRD_REPLACE);
+        return;
+    }
+    int64_t first = 0;
+    for (const trd_part *part = linear->parts; part < linear->parts + linear->count; part++) {
+        trd_normed_matmul_desc desc =
+            normed_product_of(steps, scale, part, trd_tensor_slice(out, 1, first, part->outputs));
+        trd_step(steps, &desc.product.matmul.op);
+        first += part->outputs;
+    }
 }
 
 trd_qk_norm_rope_desc trd_rotation_of(const trd_steps *steps, const trd_model *model,
@@ -99,8 +127,16 @@ trd_qk_norm_rope_desc trd_rotation_of(const trd_steps *steps, const trd_model *m
 
 void trd_step_feed_forward(trd_steps *steps, const trd_layer *layer)
 {
-    normalize(steps, &layer->feed_forward_norm, steps->normed);
-    trd_step_gate(steps, layer);
+    if (fuses_norms(steps) && layer->spare.type == TRD_NONE) {
+        trd_normed_matmul_desc desc =
+            normed_product_of(steps, &layer->feed_forward_norm, layer->gate.parts, steps->expanded);
+        desc.product.matmul.activation = steps->config->activation;
+        desc.product.up = layer->up.parts[0].weights;
+        trd_step(steps, &desc.product.matmul.op);
+    } else {
+        normalize(steps, &layer->feed_forward_norm, steps->normed);
+        trd_step_gate(steps, layer);
+    }
     trd_step_linear(steps, &layer->down, steps->expanded, steps->hidden, TRD_ADD);
 }
 
