@@ -163,20 +163,20 @@ static trd_status check_product(const trd_gated_matmul_desc *desc, trd_door *doo
 
 static trd_status describe_plain(const void *descriptor, trd_door *door, trd_job *job)
 {
-    trd_normed_matmul_desc whole = {.product.matmul = *(const trd_matmul_desc *)descriptor};
+    const trd_matmul_desc *desc = descriptor;
     trd_weights w;
-    TRD_TRY(check_product(&whole.product, door, &w));
-    return fill_job(&whole, &w, door, job);
+    TRD_TRY(check(desc, door, &w));
+    return fill_job(&(trd_normed_matmul_desc){.product.matmul = *desc}, &w, door, job);
 }
 
 static trd_status describe_gated(const void *descriptor, trd_door *door, trd_job *job)
 {
-    trd_normed_matmul_desc whole = {.product = *(const trd_gated_matmul_desc *)descriptor};
+    const trd_gated_matmul_desc *desc = descriptor;
     trd_weights w;
-    TRD_TRY(check_product(&whole.product, door, &w));
-    if (!whole.product.up)
+    TRD_TRY(check_product(desc, door, &w));
+    if (!desc->up)
         return TRD_REFUSE(door, "both matrices must be given, as weights and up");
-    return fill_job(&whole, &w, door, job);
+    return fill_job(&(trd_normed_matmul_desc){.product = *desc}, &w, door, job);
 }
 
 static trd_status describe_normed(const void *descriptor, trd_door *door, trd_job *job)
