@@ -9,7 +9,7 @@
 
 enum {
     TRD_MAX_CONSTANTS = 12,
-    TRD_MAX_PARAMS = 528, // bytes
+    TRD_MAX_PARAMS = 544, // bytes
 };
 
 // The piece of a problem that one group owns: `m` rows by `n` columns, where 0 columns means all of

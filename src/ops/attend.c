@@ -201,15 +201,17 @@ static uint32_t duties_of(const trd_pass *attend, const trd_batch *batch, bool s
 {
     if (!attend->variant->self_sufficient)
         return 0;
-    if (scheduled) { // it has a lane for each sequence, and 32 bits for the sum of their steps
-        double steps = (double)count_tiles(batch) * batch->keys / batch->step_keys;
-        bool fits = batch->sequences <= caps->subgroup_size && steps * batch->sequences < INT32_MAX;
-        return fits ? TRD_SCHEDULES : 0;
-    }
+    // It needs a lane for each sequence, and has 32 bits for the sum of their steps.
+    double steps = (double)count_tiles(batch) * batch->keys / batch->step_keys;
+    bool schedules = scheduled && batch->sequences <= caps->subgroup_size &&
+                     steps * batch->sequences < INT32_MAX;
+
     // Work that is cut into slices for the watchdog would have a set of counters for each.
-    bool counted = attend->groups <= (int64_t)TRD_COUNTERS * batch->parts &&
-                   attend->work < caps->submission_work;
-    return batch->parts > 1 && !batch->partitions && counted ? TRD_COMBINES : 0;
+    int64_t partial_slots = trd_min(batch->partial_slots, batch->slots);
+    bool combines = batch->parts > 1 && trd_min(batch->parts, partial_slots) <= UINT8_MAX &&
+                    partial_slots / 2 * batch->kv_heads <= TRD_COUNTERS && !batch->partitions &&
+                    attend->work < caps->submission_work;
+    return (schedules ? TRD_SCHEDULES : 0) | (combines ? TRD_COMBINES : 0);
 }
 
 void trd_attend_lower(const trd_job *job, const trd_caps *caps, uint64_t scratch,

@@ -27,7 +27,7 @@ trd_work schedule_own_work(trd_batch b)
     uint parts = trd_parts_for(b, s, trd_part_steps(b, subgroupShuffle(steps, SUBGROUP_SIZE - 1)));
     uvec2 slots = slots_for(tiles, parts), before = running_sum(slots) - slots;
     if (group_index() == 0 && gl_SubgroupID == 0 && lane < b.sequences)
-        store_share(b, lane, uvec3(before, parts)); // for the pass that combines
+        store_share(b, lane, uvec3(before, parts)); // in case a pass is to combine
 
     bool reached = lane < b.sequences && before.x <= trd_slot_of(b, group_index());
     uint mine = subgroupBallotFindMSB(subgroupBallot(reached));

@@ -128,11 +128,11 @@ TRD_BLOCK(trd_attention_params)
 
 // The block of a pass that counts its arrivals. Each run has a copy of its own, so they start at 0.
 #define TRD_COUNTERS_AT 400
-#define TRD_COUNTERS 32
+#define TRD_COUNTERS 144 // of a byte each
 TRD_BLOCK(trd_counted_params)
 {
     trd_attention_params call;
-    uint32_t counters[TRD_COUNTERS];
+    uint32_t counters[TRD_COUNTERS / 4];
 };
 
 // The caller's view of the partitions, which only the pass that combines needs. A tensor's sequence

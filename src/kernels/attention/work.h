@@ -25,7 +25,8 @@ TRD_BLOCK(trd_work)
     uint32_t begin, end;             // the keys of the part that some row sees
     int32_t shift;                   // query i has the position i + shift
     uint32_t partial;                // the first row's number among the partial ones
-    uint32_t part, counter;          // of arrivals, for the tile and the KV head
+    uint32_t part, parts;
+    uint32_t counter; // of arrivals, for the tile and the KV head
     bool is_partial;
 };
 
@@ -155,10 +156,11 @@ TRD_SHARED uint64_t trd_row_address(trd_batch b, trd_work work, trd_queries tens
 }
 
 // Parts meet at multiples of `step_keys`.
-TRD_SHARED trd_work trd_cut_part(trd_batch b, trd_work work, uint32_t parts)
+TRD_SHARED trd_work trd_cut_part(trd_batch b, trd_work work)
 {
     uint32_t origin = work.begin / b.step_keys * b.step_keys;
-    uint32_t size = trd_pieces(trd_pieces(work.end - origin, b.step_keys), parts) * b.step_keys;
+    uint32_t size =
+        trd_pieces(trd_pieces(work.end - origin, b.step_keys), work.parts) * b.step_keys;
     if (b.partitions != 0) {
         origin = 0;
         size = TRD_PARTITION_KEYS;
@@ -198,9 +200,11 @@ TRD_SHARED trd_work trd_work_in(trd_batch b, uint32_t group, uint32_t sequence, 
     work.is_partial = share.parts > 1 || b.partitions != 0;
     work.partial = trd_partial_at(b, share.first_partial + slot, work.kv_head);
     work.part = slot - tile * share.parts;
-    work.counter = (work.sequence * trd_tiles_of(b, b.queries) + tile) * b.kv_heads + work.kv_head;
+    work.parts = share.parts;
+    // A tile that is counted has at least two partial slots.
+    work.counter = (share.first_partial + tile * share.parts) / 2 * b.kv_heads + work.kv_head;
     if (work.is_partial)
-        return trd_cut_part(b, work, share.parts);
+        return trd_cut_part(b, work);
     return work;
 }
 
