@@ -85,8 +85,8 @@ uvec2 load_scales(PackedRow r, uint unit)
     uint64_t at = entry_address(r, unit);
     uint size = trd_scale_bytes(SCALES);
     return uvec2(size == 4   ? Constant(at).bits
-                 : size == 2 ? uint(Half(at).bits)
-                             : uint(Byte(at).bits),
+                 : size == 2 ? uint(ConstantHalf(at).bits)
+                             : uint(ConstantByte(at).bits),
                  trd_has_supers(SCALES) ? Constant(super_address(r, unit)).bits : 0);
 }
 

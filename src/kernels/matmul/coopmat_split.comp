@@ -1,7 +1,7 @@
 // A product with few rows on KHR cooperative matrices. There are too few tiles to hide the wait for
 // memory behind other groups. So a group's PARTS_K subgroups each take a share of TILE_K inputs,
-// and ask for all of it at once. It then passes through their own shared memory a piece at a time,
-// with no barrier for the group until their sums are added up.
+// and ask for their next share before they work on this one. It passes through their own shared
+// memory a piece at a time, with no barrier for the group until their sums are added up.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "kernels/glsl/kernel.glsl"
@@ -10,7 +10,7 @@
 
 const uint DOWN = TILE_M / MATRIX_SIZE, ACROSS = TILE_N / MATRIX_SIZE;
 const uint PIECE = 2 * MATRIX_SIZE; // inputs
-const uint PIECES = TILE_K / PARTS_K / PIECE;
+const uint PIECES = TILE_K / PARTS_K / PIECE; // 1 or 2, so that a share is within the padding
 
 const uint CHUNKS = PIECE / 8; // in a line
 const uint PITCH = CHUNKS + 1; // the extra one puts the rows of a matrix in different banks
@@ -24,13 +24,14 @@ const uint ROOM = PIECE_CHUNKS > SUMS_CHUNKS ? PIECE_CHUNKS : SUMS_CHUNKS; // fo
 shared uvec4 rooms[PARTS_K * ROOM];
 
 uvec2 corner;
-uvec4 x_chunks[PIECES * X_LOADS], w_chunks[PIECES * W_LOADS];
+// Each of these has the pieces of the next share, and then those of this one.
+uvec4 x_chunks[2 * PIECES * X_LOADS], w_chunks[2 * PIECES * W_LOADS];
 Sums sums[DOWN * ACROSS];
 
 const uint DEPTH = PIECE, MOVERS = SUBGROUP_SIZE;
 #define mover_index() gl_SubgroupInvocationID
 #include "kernels/matmul/halves.glsl"
-Codes codes[PIECES * HALVES];
+Codes codes[2 * PIECES * HALVES];
 
 // A lane moves the same chunk of every LINES_AT_ONCE-th line.
 #define my_line(load)                                                                              \
@@ -48,6 +49,23 @@ void fetch(uint piece, uint first)
     }
     [[unroll]] for (uint i = 0; i < X_LOADS; i++)
         x_chunks[piece * X_LOADS + i] = load_x(x_address(corner.x + my_line(i)), first);
+}
+
+void fetch_share(uint first)
+{
+    fetch(0, first);
+    if (PIECES > 1)
+        fetch(1, first + PIECE);
+}
+
+void hold_share()
+{
+    [[unroll]] for (uint i = 0; i < PIECES * X_LOADS; i++)
+        x_chunks[PIECES * X_LOADS + i] = x_chunks[i];
+    [[unroll]] for (uint i = 0; i < (PACKED ? 0 : PIECES * W_LOADS); i++)
+        w_chunks[PIECES * W_LOADS + i] = w_chunks[i];
+    [[unroll]] for (uint i = 0; i < (PACKED ? PIECES * HALVES : 0); i++)
+        codes[PIECES * HALVES + i] = codes[i];
 }
 
 void multiply(uint piece, uint first)
@@ -86,14 +104,17 @@ void main()
     corner = tile_corner();
     [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++)
         sums[i] = Sums(0);
+    uint first = gl_SubgroupID * PIECES * PIECE;
+    fetch_share(first);
     load_books(p.w.address, p.up);
-    for (uint first = gl_SubgroupID * PIECES * PIECE; first < p.inputs; first += TILE_K) {
-        [[unroll]] for (uint piece = 0; piece < PIECES; piece++)
-            fetch(piece, first + piece * PIECE);
+    // The pieces are written out, since NVIDIA's compiler would not unroll a loop over them.
+    [[dont_unroll]] for (; first < p.inputs; first += TILE_K) {
+        hold_share();
+        fetch_share(first + TILE_K);
         subgroup_sync(); // keeps the compiler from moving each load down to its use
-        [[unroll]] for (uint piece = 0; piece < PIECES; piece++)
-            if (first + piece * PIECE < p.inputs)
-                multiply(piece, first + piece * PIECE);
+        multiply(PIECES, first);
+        if (PIECES > 1)
+            multiply(PIECES + 1, first + PIECE);
     }
 
     [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++) {

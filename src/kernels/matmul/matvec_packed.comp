@@ -12,8 +12,7 @@
 #include "kernels/matmul/product.glsl"
 
 const uint TEAM = TILE_N / 4, TEAMS = THREADS / TEAM, WORDS = LOW_BITS + HIGH_BITS;
-const uint X_QUADS = 8 / TEAM;          // for each thread
-const uint AHEAD = TILE_K / 32 / TEAMS; // units that a thread loads at once
+const uint X_QUADS = 8 / TEAM; // for each thread
 #define my_team() (thread_index() / TEAM)
 
 // A team has eight quads of each row of x, at an odd pitch that spreads teams over the banks.
@@ -163,19 +162,20 @@ void main()
     [[unroll]] for (uint r = 0; r < TILE_M; r++)
         sums[r] = vec4(0);
     squares = vec4(0);
-    load_books(p.w.address, p.up);
 
     uint units = trd_units_in(p.inputs);
-    [[dont_unroll]] for (uint first = 0; first < units; first += AHEAD * TEAMS) {
-        Unit fetched[AHEAD];
-        [[unroll]] for (uint i = 0; i < AHEAD; i++)
-            fetched[i] = fetch(min(first + i * TEAMS + my_team(), units - 1));
-        [[unroll]] for (uint i = 0; i < AHEAD; i++) {
-            uint unit = first + i * TEAMS + my_team();
-            share_x(fetched[i], unit);
-            multiply(fetched[i], unit, 0, IN_HALVES ? 1 : 2);
+    if (units != 0) {
+        Unit u = fetch(min(my_team(), units - 1));
+        load_books(p.w.address, p.up);
+        [[dont_unroll]] for (uint first = 0;; first += TEAMS) {
+            uint unit = first + my_team();
+            share_x(u, unit);
+            multiply(u, unit, 0, IN_HALVES ? 1 : 2);
             if (IN_HALVES)
-                multiply(fetched[i], unit, 1, 1);
+                multiply(u, unit, 1, 1);
+            if (first + TEAMS >= units)
+                break;
+            u = fetch(min(unit + TEAMS, units - 1));
         }
     }
 

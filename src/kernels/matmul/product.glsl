@@ -24,6 +24,8 @@ const uint BAND = 8;
 // The first row and the first output of the group's tile.
 uvec2 tile_corner()
 {
+    if (p.rows <= TILE_M) // spares a brief kernel the divisions
+        return uvec2(0, group_index() * TILE_OUTPUTS);
     uint down = ceil_div(p.rows, TILE_M), across = ceil_div(p.outputs, TILE_OUTPUTS);
     uint top = group_index() / (BAND * across) * BAND, within = group_index() % (BAND * across);
     uint height = min(BAND, down - top);

@@ -46,10 +46,10 @@ static uint32_t matvec_packed_shared(const trd_tile *tile, const void *constants
     {name, TRD_ON_VULKAN, expects, &trd_matmul_##kernel##_code, NULL,                              \
      {m, n, k, threads, 0, 0, 0}, speed, delay, .prelude = NULL}
 
-#define PACKED_MATVEC(name, expects, m, n, k, threads, speed, delay)                               \
+#define PACKED_MATVEC(name, expects, m, n, threads, speed, delay)                                  \
     {"packed-matvec-" name, TRD_ON_VULKAN, TRD_W_PACKED | (expects),                               \
-     &trd_matmul_matvec_packed_code, NULL, {m, n, k, threads, 0, 0, 0}, speed, delay,              \
-     matvec_packed_shared, .prelude = NULL}
+     &trd_matmul_matvec_packed_code, NULL, {m, n, TRD_UNIT * 4 * (threads) / (n), threads, 0, 0, 0}, \
+     speed, delay, matvec_packed_shared, .prelude = NULL}
 
 // The driver's loads of a tile that lacks rows are slow.
 #define EDGE_COST(needs) ((needs) & TRD_HAS_COOPMAT2 ? 2 : 0)
@@ -84,7 +84,6 @@ static uint32_t matvec_packed_shared(const trd_tile *tile, const void *constants
 enum {
     STRIDED = TRD_W_STRIDED,
     QUADS = TRD_W_STRIDED | TRD_QUADS,
-    OCTETS = QUADS | TRD_W_PADDED,
 };
 
 // Tiles, speeds and delays are fitted to an H100. There, coopmat2 is the fastest tier for a few
@@ -99,10 +98,11 @@ static const trd_variant tiled_rows[] = {
     COOPMAT(PADDED,  64,  64,  64,  2, 2,  0,               750,  220),
     SPLIT(  PADDED,  32,  32,  512, 8,                      220,  600),
     SPLIT(  PADDED,  16,  16,  512, 16,                     115,  150),
-    COOPMAT(PACKED,  256, 128, 32,  4, 2,  TRD_OUT_ALIGNED, 1500, 80),
-    COOPMAT(PACKED,  128, 128, 32,  2, 2,  TRD_OUT_ALIGNED, 1250, 80),
-    COOPMAT(PACKED,  64,  64,  64,  2, 2,  0,               750,  220),
-    SPLIT(  PACKED,  32,  32,  512, 8,                      220,  600),
+    COOPMAT(PACKED,  256, 128, 32,  4, 2,  TRD_OUT_ALIGNED, 1300, 30),
+    COOPMAT(PACKED,  128, 128, 32,  2, 2,  TRD_OUT_ALIGNED, 950,  200),
+    COOPMAT(PACKED,  128, 64,  32,  2, 2,  0,               880,  80),
+    SPLIT(  PACKED,  32,  32,  512, 8,                      380,  100),
+    SPLIT(  PACKED,  16,  32,  768, 12,                     250,  100),
     //    name              kernel  expects       m    n    k    threads speed delay
     PLAIN("tiled-128",      tiled,  QUADS,        128, 128, 8,   256,    120,  100),
     PLAIN("tiled-64",       tiled,  QUADS,        64,  64,  16,  128,    80,   300),
@@ -112,13 +112,16 @@ static const trd_variant tiled_rows[] = {
 
 // These can also norm x.
 static const trd_variant few_rows[] = {
-    PLAIN("matvec-1",       matvec, OCTETS,       1,   8,   1024, 128,   12,   500),
+    PLAIN("matvec-1",       matvec, QUADS,        1,   8,   1024, 256,   12,   500),
     PLAIN("matvec-4",       matvec, QUADS,        4,   8,   512,  128,   35,   600),
     PLAIN("matvec-strided", matvec, STRIDED,      1,   8,   512,  128,   2,    1000),
-    //            name       expects    m  n   k     threads speed delay
-    PACKED_MATVEC("1",       TRD_QUADS, 1, 16, 2048, 256,    35,   500),
-    PACKED_MATVEC("4",       TRD_QUADS, 4, 16, 1024, 128,    70,   500),
-    PACKED_MATVEC("strided", 0,         1, 16, 1024, 128,    10,   1000),
+    //            name         expects    m  n   threads speed delay
+    PACKED_MATVEC("1x16",      TRD_QUADS, 1, 16, 256,    33.6F, 600),
+    PACKED_MATVEC("1x32",      TRD_QUADS, 1, 32, 256,    37,   450),
+    PACKED_MATVEC("1x32-long", TRD_QUADS, 1, 32, 128,    44,   520),
+    PACKED_MATVEC("2x32",      TRD_QUADS, 2, 32, 256,    65,   450),
+    PACKED_MATVEC("4x32",      TRD_QUADS, 4, 32, 256,    80,   450),
+    PACKED_MATVEC("strided",   0,         1, 16, 128,    10,   1000),
 };
 
 // Only a tensor lies that way, and a gated product takes none.
