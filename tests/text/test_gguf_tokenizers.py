@@ -8,12 +8,13 @@ import pytest
 from gguf_files import tokenizer_keys, write
 from huggingface_hub import hf_hub_download
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
-from texts import CORPUS, LLAMA_PATTERN, QWEN_PATTERN, random_texts
+from texts import CORPUS, LLAMA_PATTERN, QWEN_PATTERN, TEKKEN_PATTERN, random_texts
 from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, processors, trainers
 from tokenizers.pre_tokenizers import BertPreTokenizer, ByteLevel, Digits, Sequence, Split
 
 EXTRA = ["<s>", "<|endoftext|>", "<think>", "[SEP]", "[unused1]", "Treadle", "1234567", " zqzq"]
 TEXTS = [*CORPUS, *random_texts(500, 1, EXTRA)]
+LIKE_LLAMA = ["llama-bpe", "tekken"]  # they take whole words, and add a start token
 
 
 @pytest.fixture
@@ -51,10 +52,11 @@ def bpe(pre):
     model = json.loads(tokenizer.to_str())["model"]
     vocabulary = model["vocab"] | {"Ġzqzq": len(model["vocab"])}  # which no merge leads to
     merges = list(map(tuple, model["merges"]))
-    tokenizer = Tokenizer(models.BPE(vocabulary, merges, ignore_merges=pre == "llama-bpe"))
+    tokenizer = Tokenizer(models.BPE(vocabulary, merges, ignore_merges=pre in LIKE_LLAMA))
     splits = {
         "qwen2": [Split(Regex(QWEN_PATTERN), "isolated"), bare],
         "llama-bpe": [Split(Regex(LLAMA_PATTERN), "isolated"), bare],
+        "tekken": [Split(Regex(TEKKEN_PATTERN), "isolated"), bare],
         "smollm": [Digits(individual_digits=True), ByteLevel(add_prefix_space=False)],
         "gpt-2": [ByteLevel(add_prefix_space=False)],
     }
@@ -79,10 +81,10 @@ def wordpiece(lowercase, strip_accents=None):
     return tokenizer
 
 
-@pytest.mark.parametrize("pre", ["qwen2", "llama-bpe", "smollm", "gpt-2"])
+@pytest.mark.parametrize("pre", ["qwen2", "llama-bpe", "tekken", "smollm", "gpt-2"])
 def test_bpe(compare, pre):
     tokenizer = bpe(pre)
-    if pre == "llama-bpe":
+    if pre in LIKE_LLAMA:
         frame(tokenizer, "<s> $A")
     start = tokenizer.token_to_id("<s>")
     compare(tokenizer, tokenizer_keys(tokenizer, pre, rows=1600, bos_token_id=start))

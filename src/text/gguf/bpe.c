@@ -8,6 +8,14 @@
     "(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\\r\\n\\p{L}\\p{N}]?\\p{L}+|" digits                           \
     "| ?[^\\s\\p{L}\\p{N}]+[\\r\\n]*|\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+"
 
+// Mistral's Tekken starts a word at a capital that follows a small letter.
+#define BEFORE_WORD "[^\\r\\n\\p{L}\\p{N}]?"
+#define CAPITAL "[\\p{Lu}\\p{Lt}\\p{Lm}\\p{Lo}\\p{M}]"
+#define SMALL "[\\p{Ll}\\p{Lm}\\p{Lo}\\p{M}]"
+#define TEKKEN_PATTERN                                                                             \
+    BEFORE_WORD CAPITAL "*" SMALL "+|" BEFORE_WORD CAPITAL "+" SMALL "*|\\p{N}"                    \
+                        "| ?[^\\s\\p{L}\\p{N}]+[\\r\\n/]*|\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+"
+
 // What the tokenizer.json of a family of models has.
 typedef struct recipe {
     const char *pattern;
@@ -20,6 +28,7 @@ typedef struct recipe {
 static const recipe qwen2 = {PATTERN_WITH("\\p{N}"), .nfc = true};
 static const recipe llama3 = {PATTERN_WITH("\\p{N}{1,3}"), .ignore_merges = true,
                               .adds_start = true};
+static const recipe tekken = {TEKKEN_PATTERN, .ignore_merges = true, .adds_start = true};
 static const recipe smollm = {TRD_GPT2_PATTERN, .each_digit = true};
 static const recipe gpt2 = {.pattern = TRD_GPT2_PATTERN};
 
@@ -30,7 +39,8 @@ static const recipe *find_recipe(trd_fields *fields)
         const char *name;
         const recipe *recipe;
     } known[] = {{"qwen2", &qwen2},     {"llama-bpe", &llama3}, {"llama3", &llama3},
-                 {"llama-v3", &llama3}, {"smollm", &smollm},    {"gpt-2", &gpt2}};
+                 {"llama-v3", &llama3}, {"smollm", &smollm},    {"gpt-2", &gpt2},
+                 {"tekken", &tekken}};
     const char *name = trd_field_text(fields, key, "default");
     trd_names names = {0};
     for (size_t i = 0; i < TRD_COUNT(known); i++) {
