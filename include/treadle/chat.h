@@ -36,7 +36,7 @@ TRD_API void trd_chat_desc_init(trd_chat_desc *desc, size_t size);
 
 // `path` is a model's folder or a GGUF file, and may be NULL with a `template_text`. `desc` may be
 // NULL for the defaults. A model with no template is TRD_UNSUPPORTED, and so is Jinja that Treadle
-// lacks, by name and line.
+// lacks, by name and line: here if it is syntax, and else when a conversation reaches it.
 TRD_API trd_status trd_chat_open(const char *path, const trd_chat_desc *desc, trd_chat **chat,
                                  trd_error *error);
 

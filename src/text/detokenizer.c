@@ -132,7 +132,7 @@ bool trd_detokenizer_feed(trd_detokenizer *stream, int32_t id, trd_bytes *text)
     trd_span token;
     if (!trd_decoder_find(&stream->tokenizer->decoder, id, stream->keep_special, &token))
         return true;
-    if (!TRD_RESERVE(*text, MOST_GROWTH * trd_span_length(token) + MOST_EXTRA))
+    if (!TRD_RESERVE(*text, MOST_GROWTH * trd_span_length(token) + MOST_EXTRA) || !text->items)
         return false;
     switch (stream->tokenizer->decoder.kind) {
     case TRD_DECODE_BYTE_LEVEL: put_byte_level(stream, token, text); break;
@@ -148,7 +148,7 @@ bool trd_detokenizer_feed(trd_detokenizer *stream, int32_t id, trd_bytes *text)
 
 bool trd_detokenizer_finish(trd_detokenizer *stream, trd_bytes *text)
 {
-    if (!TRD_RESERVE(*text, MOST_EXTRA))
+    if (!TRD_RESERVE(*text, MOST_EXTRA) || !text->items)
         return false;
     give_up_held(stream, text);
     return true;

@@ -2,6 +2,8 @@ add_library(text-support STATIC support.c)
 target_include_directories(text-support PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(text-support PUBLIC treadle-model PRIVATE PkgConfig::cmocka)
 
+treadle_add_test(conversations text-support)
+treadle_add_test(streams treadle-model-objects text-support)
 treadle_add_test(tokenizer text-support Threads::Threads)
 treadle_add_test(tokenizer_files text-support)
 treadle_add_test(unicode treadle PkgConfig::utf8proc)

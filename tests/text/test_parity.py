@@ -6,6 +6,7 @@ import random
 
 import pytest
 from huggingface_hub import hf_hub_download
+from small_tokenizers import MARK, PREPEND_AND_REPLACE, llama2_style
 from texts import CORPUS, EDGES, EVERY_CHARACTER, LLAMA_PATTERN, QWEN_PATTERN, random_texts
 from tokenizers import (
     AddedToken,
@@ -17,7 +18,7 @@ from tokenizers import (
     processors,
     trainers,
 )
-from tokenizers.pre_tokenizers import BertPreTokenizer, ByteLevel, Digits, Split
+from tokenizers.pre_tokenizers import BertPreTokenizer, ByteLevel, Digits, Metaspace, Split
 
 PUBLISHED = [
     "sentence-transformers/all-MiniLM-L6-v2",
@@ -111,6 +112,42 @@ def test_llama_style_takes_whole_words_that_merges_cannot_reach(compare):
     compare(json.dumps(config), CORPUS + random_texts(1000, seed=2))
 
 
+PIECE_TEXTS = CORPUS + random_texts(400, 5, ["<s>", "</s>", MARK, " ", "<0x41>", "zqzq"]) + ["zqzq"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"byte_fallback": False},
+        {"byte_fallback": False, "fuse_unk": False},
+        {"byte_fallback": False, "unk_token": None},
+        {"ignore_merges": True, "normalizer": None},
+    ],
+    ids=str,
+)
+def test_llama2_style(compare, options):
+    compare(llama2_style(**options), PIECE_TEXTS)
+
+
+@pytest.mark.parametrize("split", [False, True])
+@pytest.mark.parametrize("scheme", ["always", "first", "never"])
+@pytest.mark.parametrize(
+    "before", [[], [Split(" ", "removed")], [Digits()]], ids=["alone", "words", "digits"]
+)
+def test_metaspace(compare, before, scheme, split):
+    splitter = pre_tokenizers.Sequence([*before, Metaspace(prepend_scheme=scheme, split=split)])
+    tokenizer = llama2_style(None, splitter)
+    tokenizer.add_tokens([AddedToken("19", normalized=True)])
+    compare(tokenizer, [*PIECE_TEXTS, "19a", "<s>a"])
+
+
+def test_metaspace_of_an_older_file(compare):
+    config = json.loads(llama2_style(None).to_str())
+    config["pre_tokenizer"] = {"type": "Metaspace", "replacement": MARK, "add_prefix_space": True}
+    compare(json.dumps(config), PIECE_TEXTS)
+
+
 @pytest.mark.parametrize(("unknown", "fuse"), [(None, False), ("?", False), ("?", True)])
 def test_merges_in_any_order_and_bytes_with_no_token(compare, unknown, fuse):
     rng = random.Random(3)
@@ -164,6 +201,11 @@ def test_normalizer(compare, name):
     compare(transparent(NORMALIZERS[name]), CORPUS + random_texts(1000, seed=name))
 
 
+def test_prepend_and_replace_of_the_longest_characters(compare):
+    steps = [normalizers.Prepend("😀"), normalizers.Replace("a", "😀"), PREPEND_AND_REPLACE]
+    compare(transparent(normalizers.Sequence(steps)), [*CORPUS, "a", "a" * 99])
+
+
 @pytest.mark.parametrize("name", SPLITTERS)
 def test_pre_tokenizer(compare, name):
     compare(transparent(None, SPLITTERS[name]), CORPUS + random_texts(500, seed=name))
@@ -191,10 +233,11 @@ def test_added_tokens_of_white_space(compare):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [*PUBLISHED[:1], *PUBLISHED[3:], "qwen"])
+@pytest.mark.parametrize("name", [*PUBLISHED[:1], *PUBLISHED[3:], "qwen", "llama2"])
 def test_long_runs(compare, name):
     runs = [unit * 200_000 + "x" for unit in ["a", " ", "\n", "7", "\u0301", "\u0301\u0323", "中"]]
-    compare(qwen_style() if name == "qwen" else published(name), runs)
+    made = {"qwen": qwen_style, "llama2": llama2_style}
+    compare(made[name]() if name in made else published(name), runs)
 
 
 def sweep(template):

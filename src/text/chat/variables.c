@@ -33,7 +33,9 @@ static trd_status set_text(json_t *message, size_t index, const char *key, const
 static trd_status add_messages(json_t *variables, const trd_conversation_desc *conversation,
                                trd_error *error)
 {
-    TRD_REQUIRE(conversation->messages, error);
+    if (!conversation->messages)
+        return TRD_FAIL(error, TRD_INVALID, "`messages` is NULL, with a `message_count` of %zu",
+                        conversation->message_count);
     if (json_object_get(variables, "messages"))
         return TRD_FAIL(error, TRD_INVALID,
                         "the variables have \"messages\", so `message_count` must be 0, not %zu",

@@ -64,7 +64,7 @@ static trd_value call_view(trd_jinja *run, const trd_call *call)
 }
 
 static const trd_builtin dict_methods[] = {
-    {"get", call_get, 0, {"key", "default"}, 1},
+    {"get", call_get, 0, 1, {"key", "default"}},
     {"items", call_view, .variant = PAIRS},
     {"keys", call_view, .variant = KEYS},
     {"values", call_view, .variant = VALUES},

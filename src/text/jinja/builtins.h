@@ -27,10 +27,9 @@ typedef trd_value trd_builtin_function(trd_jinja *run, const trd_call *call);
 typedef struct trd_builtin {
     const char *name; // NULL ends a table
     trd_builtin_function *function;
-    int variant; // for a function that serves several rows
-    // The first `required` must be given. {"*"} takes any arguments, which the function reads.
-    const char *parameters[TRD_MOST_PARAMETERS];
-    int required;
+    int variant;                                 // for a function that serves several rows
+    int required;                                // how many of the parameters must be given
+    const char *parameters[TRD_MOST_PARAMETERS]; // {"*"} takes any, which the function reads
 } trd_builtin;
 
 // The row, or NULL.

@@ -72,11 +72,11 @@ static trd_value call_strftime_now(trd_jinja *run, const trd_call *call)
 }
 
 static const trd_builtin globals[] = {
-    {"dict", call_dict, TRD_VALUE_DICT, {"*"}, 0},
-    {"namespace", call_dict, TRD_VALUE_NAMESPACE, {"*"}, 0},
-    {"raise_exception", call_raise, 0, {"message"}, 1},
-    {"range", call_range, 0, {"start", "stop", "step"}, 1},
-    {"strftime_now", call_strftime_now, 0, {"format"}, 1},
+    {"dict", call_dict, TRD_VALUE_DICT, 0, {"*"}},
+    {"namespace", call_dict, TRD_VALUE_NAMESPACE, 0, {"*"}},
+    {"raise_exception", call_raise, 0, 1, {"message"}},
+    {"range", call_range, 0, 1, {"start", "stop", "step"}},
+    {"strftime_now", call_strftime_now, 0, 1, {"format"}},
     {0},
 };
 

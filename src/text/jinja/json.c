@@ -44,21 +44,21 @@ static void start_line(trd_builder *out, const trd_json_style *style, int level)
 }
 
 // `keys` is NULL for an array.
-static void build_members(trd_builder *out, const trd_list *keys, const trd_list *items,
+static void build_members(trd_builder *out, const trd_list *keys, trd_list items,
                           const trd_json_style *style, int level)
 {
     const size_t *places = keys && style->sorted ? trd_ranking(out->run, *keys, false) : NULL;
     trd_build_char(out, keys ? '{' : '[');
-    for (size_t i = 0; i < items->count; i++) {
+    for (size_t i = 0; i < items.count; i++) {
         size_t place = places ? places[i] : i;
         if (i > 0)
             trd_build_str(out, style->after_item);
         start_line(out, style, level + 1);
         if (keys)
             build_key(out, keys->items[place], style);
-        build_json(out, items->items[place], style, level + 1);
+        build_json(out, items.items[place], style, level + 1);
     }
-    if (items->count > 0)
+    if (items.count > 0)
         start_line(out, style, level);
     trd_build_char(out, keys ? '}' : ']');
 }
@@ -73,9 +73,9 @@ static void build_json(trd_builder *out, trd_value value, const trd_json_style *
     case TRD_VALUE_FLOAT: trd_build_number(out, value); break;
     case TRD_VALUE_STRING: build_string(out, value.str, style->ascii); break;
     case TRD_VALUE_LIST:
-    case TRD_VALUE_TUPLE: build_members(out, NULL, value.list, style, level); break;
+    case TRD_VALUE_TUPLE: build_members(out, NULL, *value.list, style, level); break;
     case TRD_VALUE_DICT:
-        build_members(out, &value.dict->keys, &value.dict->values, style, level);
+        build_members(out, &value.dict->keys, value.dict->values, style, level);
         break;
     default: trd_refuse(out->run, value, "a value that JSON can hold");
     }

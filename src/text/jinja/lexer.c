@@ -39,6 +39,11 @@ static trd_str skip(trd_lexer *lexer, size_t count)
     return trd_str_part(lexer->source, start, lexer->at);
 }
 
+static uint32_t take(trd_lexer *lexer)
+{
+    return trd_str_code(skip(lexer, 1), 0);
+}
+
 static void skip_space(trd_lexer *lexer)
 {
     while (trd_python_is_space(peek(lexer, 0)))
@@ -116,7 +121,7 @@ static uint32_t take_code(trd_lexer *lexer, uint32_t base, int least, int most)
     for (; count < most &&
            is_among(peek(lexer, 0), base == 8 ? "01234567" : "0123456789abcdefABCDEF");
          count++) {
-        uint32_t digit = skip(lexer, 1).chars[0];
+        uint32_t digit = take(lexer);
         code = code * base + (digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10);
     }
     if (count < least || code > 0x10FFFF)
@@ -149,10 +154,10 @@ static void take_escape(trd_lexer *lexer, trd_builder *out)
 static trd_value take_string(trd_lexer *lexer)
 {
     trd_builder out = {.run = lexer->run};
-    for (uint32_t quote = skip(lexer, 1).chars[0];;) {
+    for (uint32_t quote = take(lexer);;) {
         if (is_over(lexer))
             TRD_JINJA_WRONG(lexer->run, "a string has no end");
-        uint32_t code = skip(lexer, 1).chars[0];
+        uint32_t code = take(lexer);
         if (code == quote)
             return trd_string(trd_built(&out));
         if (code == '\\')
