@@ -1,4 +1,5 @@
 // `treadle embed`: a vector for each text, streamed from the input to the output.
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -83,10 +84,11 @@ static trd_status open_embedder(const char *folder, void *context, trd_error *er
     trd_embedder_close(j->embedder);
     TRD_TRY(trd_embedder_open(j->device, &desc, &j->embedder, error));
 
-    // A copy that left this file behind would give other vectors, with no sign of it.
+    // A copy that left this file behind would give other vectors, with no sign of it. A GGUF file
+    // is no folder, and needs none.
     char modules[PATH_MAX + sizeof "/modules.json"];
     snprintf(modules, sizeof modules, "%s/modules.json", folder);
-    if (access(modules, F_OK) != 0)
+    if (access(modules, F_OK) != 0 && errno != ENOTDIR)
         trd_say("%s has no modules.json, so it gets the default pooling and no normalisation",
                 j->model);
     return TRD_OK;

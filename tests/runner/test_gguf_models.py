@@ -98,6 +98,11 @@ def test_pooling(assert_same, tmp_path, file, number, mode):
     assert_same(convert(folder, file, changes={"bert.pooling_type": number}), folder)
 
 
+def test_no_note_misses_the_files_of_a_folder(treadle, tmp_path, file):
+    convert(bert(tmp_path), file)
+    assert "modules.json" not in treadle("embed", *ON_CPU, "-m", file, "text").stderr
+
+
 def test_the_limit_is_the_context_length(treadle, tmp_path, file):
     convert(qwen3(tmp_path), file, changes={"qwen3.context_length": 9})
     refused = treadle("embed", *ON_CPU, "-m", file, "123456789", check=False)
