@@ -28,6 +28,30 @@ typedef struct request {
 static trd_device *device;
 static request alone[REQUESTS]; // each ran on the CPU, in one piece, in an empty cache
 
+static const trd_driver *plain_driver;
+
+// Fills new memory with NaN, so that a result which depends on padding or a blank slot shows it.
+static trd_status allocate_poisoned(trd_buffer *buffer, trd_error *error)
+{
+    TRD_TRY(plain_driver->allocate(buffer, error));
+    void *poison = test_malloc(buffer->size);
+    trd_status status =
+        trd_buffer_write(buffer, 0, memset(poison, 0xFF, buffer->size), buffer->size, error);
+    test_free(poison);
+    return status;
+}
+
+static int poison_new_memory(void **state)
+{
+    (void)state;
+    static trd_driver poisoning;
+    plain_driver = device->backend.driver;
+    poisoning = *plain_driver;
+    poisoning.allocate = allocate_poisoned;
+    device->backend.driver = &poisoning;
+    return 0;
+}
+
 static trd_generator_desc sizes(uint64_t cache_tokens, uint64_t batch_tokens, uint64_t requests)
 {
     trd_generator_desc desc;
@@ -352,9 +376,9 @@ int main(int argc, char **argv)
         desc.name = argv[1];
         if (trd_device_open(&desc, &device, NULL) != TRD_OK)
             return getenv("VK_DRIVER_FILES") ? 1 : 77; // a driver that was named must open
-        failures = cmocka_run_group_tests(anywhere, NULL, NULL);
+        failures = cmocka_run_group_tests(anywhere, poison_new_memory, NULL);
     } else {
-        failures = cmocka_run_group_tests(on_the_cpu, NULL, NULL);
+        failures = cmocka_run_group_tests(on_the_cpu, poison_new_memory, NULL);
     }
     trd_device_close(device);
     return failures;
