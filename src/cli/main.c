@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/model.h"
 #include "cli/options.h"
 #include "common/numbers.h"
 
@@ -27,7 +28,7 @@ static int print_help(void)
     trd_print_shared_options();
     puts("\nExamples:\n"
          "  treadle embed -m sentence-transformers/all-MiniLM-L6-v2 \"Hello, world\"\n"
-         "  treadle generate -m Qwen/Qwen3-0.6B \"What is a treadle?\"\n\n"
+         "  treadle generate -m " TRD_EXAMPLE_GENERATOR " \"What is a loom?\"\n\n"
          "'treadle COMMAND --help' describes a command.");
     return trd_exit_status(TRD_OK, NULL);
 }

@@ -12,6 +12,8 @@
      .help = "a Hugging Face name, a model's folder or a GGUF file"}
 // clang-format on
 
+#define TRD_EXAMPLE_GENERATOR "HuggingFaceTB/SmolLM2-135M-Instruct"
+
 // Exits on wrong usage.
 void trd_model_require(const trd_call *call, const char *model);
 

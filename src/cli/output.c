@@ -228,3 +228,23 @@ trd_status trd_output_commit(trd_output *output, trd_error *error)
     output->temporary[0] = 0;
     return TRD_OK;
 }
+
+bool trd_output_is_pending(const trd_output *output)
+{
+    return output->temporary[0];
+}
+
+const char *trd_output_salvage(trd_output *output)
+{
+    char *name = output->target;
+    if (!trd_output_is_pending(output) || !set_tail(name, strlen(name), ".partial-XXXXXX"))
+        return NULL;
+    int placeholder = mkstemp(name);
+    if (placeholder < 0)
+        return NULL;
+    close(placeholder);
+    if (trd_output_commit(output, NULL) == TRD_OK)
+        return name;
+    unlink(name);
+    return NULL;
+}

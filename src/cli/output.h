@@ -32,4 +32,11 @@ trd_status trd_output_flush(trd_output *output, trd_error *error);
 // Puts the file in its place.
 trd_status trd_output_commit(trd_output *output, trd_error *error);
 
+// Whether the results are lost unless they are committed or salvaged.
+bool trd_output_is_pending(const trd_output *output);
+
+// After a failure, keeps a pending file under a new name beside its place. Returns that name, which
+// is valid until the output is closed, or NULL if nothing was kept.
+const char *trd_output_salvage(trd_output *output);
+
 #endif

@@ -23,6 +23,7 @@ struct trd_texts {
     trd_lines *lines; // NULL if the texts are the operands
     const char *name;
     int descriptor;
+    off_t start; // of the texts in a regular file, or -1
     bool is_jsonl;
     bool format_given;
     json_t *record; // owns the latest text of JSON Lines
@@ -83,6 +84,8 @@ static trd_status open_file(trd_texts *texts, const trd_text_options *options, t
         return TRD_FAIL(error, TRD_IO, "%s is a folder; -i takes a file with a text on each line",
                         texts->name);
     texts->size = S_ISREG(file.st_mode) ? (uint64_t)file.st_size : 0;
+    if (S_ISREG(file.st_mode))
+        texts->start = lseek(texts->descriptor, 0, SEEK_CUR);
     return trd_lines_create(texts->descriptor, &texts->lines, error);
 }
 
@@ -94,6 +97,7 @@ trd_status trd_texts_open(const trd_call *call, const trd_text_options *options,
         return TRD_NO_MEMORY(error);
     (*texts)->call = call;
     (*texts)->descriptor = -1;
+    (*texts)->start = -1;
     (*texts)->size = (uint64_t)call->word_count;
     trd_status status = options->path ? open_file(*texts, options, error) : TRD_OK;
     if (status != TRD_OK) {
@@ -217,6 +221,23 @@ trd_status trd_texts_next(trd_texts *texts, const char **text, size_t *length, t
             texts->blanks_before[index % REMEMBERED] = texts->line - index - 1;
     }
     return TRD_OK;
+}
+
+bool trd_texts_can_rewind(const trd_texts *texts)
+{
+    return texts->start >= 0;
+}
+
+trd_status trd_texts_rewind(trd_texts *texts, trd_error *error)
+{
+    if (lseek(texts->descriptor, texts->start, SEEK_SET) < 0)
+        return TRD_FAIL(error, TRD_IO, "cannot read %s again: %s", texts->name, strerror(errno));
+    if (texts->count > REMEMBERED) // or the first texts would find the blanks of later ones
+        memset(texts->blanks_before, 0, sizeof texts->blanks_before);
+    texts->line = texts->blank_texts = texts->used = texts->count = 0;
+    texts->format_given = true; // any doubt of it has been told
+    trd_lines_destroy(texts->lines);
+    return trd_lines_create(texts->descriptor, &texts->lines, error);
 }
 
 bool trd_texts_ready(const trd_texts *texts)

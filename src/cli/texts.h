@@ -31,6 +31,12 @@ void trd_texts_close(trd_texts *texts);
 // Gives the next text, which is UTF-8 and valid until the next call, or NULL after the last.
 trd_status trd_texts_next(trd_texts *texts, const char **text, size_t *length, trd_error *error);
 
+// Whether the texts come from a regular file, which can be read again.
+bool trd_texts_can_rewind(const trd_texts *texts);
+
+// Goes back to the first text.
+trd_status trd_texts_rewind(trd_texts *texts, trd_error *error);
+
 // Whether the next text, or the end, has begun to arrive.
 bool trd_texts_ready(const trd_texts *texts);
 

@@ -162,6 +162,8 @@ def test_a_prompt_past_the_context_gives_both_counts(generate):
     assert (result.returncode, result.stdout) == (1, "")
     assert "50 tokens, and the context holds 40" in result.stderr and "--context" in result.stderr
     assert "filled the context of 40" in generate("--raw", "1", "--context", 40).stderr
+    small_cache = generate("--raw", "a" * 50, "--cache-tokens", 32, check=False)
+    assert "holds 32" in small_cache.stderr and "raise --cache-tokens" in small_cache.stderr
 
 
 def test_a_seed_repeats_a_line_of_a_batch(generate):
@@ -198,6 +200,39 @@ def test_the_lines_before_a_bad_one_get_their_results(generate, line, complaint)
     result = generate(*options, input=b"1\nw\n" + line + b"\nw\n", check=False)
     assert result.returncode == 1 and complaint in result.stderr
     assert [record["text"] for record in records_of(result)] == ["2341" * 5, "örld-世!"]
+
+
+@pytest.mark.parametrize("line", [b"a" * 99, b"\xff"])
+def test_a_file_is_checked_before_results_are_at_stake(generate, tmp_path, line):
+    """The first line would fail too, but only once it runs."""
+    source, target = tmp_path / "in.txt", tmp_path / "out.jsonl"
+    source.write_bytes(b"%\n\n" + line)
+    result = generate("--raw", "-i", source, "-o", target, "--context", 64, check=False)
+    assert result.returncode == 1 and "in.txt, line 3: " in result.stderr
+    assert list(tmp_path.iterdir()) == [source]
+
+
+def test_a_checked_file_is_read_again_from_where_it_began(start, tmp_path):
+    source, target = tmp_path / "in.txt", tmp_path / "out.jsonl"
+    source.write_bytes(b'skipped\n{"a": "w"}\n\nw\n')
+    with source.open("rb", buffering=0) as file:
+        file.seek(len("skipped\n"))
+        job = start("--raw", "-i", "-", "-o", target, stdin=file)
+    notes = job.communicate()[1].decode()
+    assert notes.count("looks like JSON Lines") == notes.count("has 1 blank line;") == 1
+    texts = [json.loads(line)["text"] for line in target.read_text().splitlines()]
+    assert texts == ["", "", "örld-世!"]
+
+
+def test_a_failed_batch_keeps_the_old_file_and_its_own_results(generate, tmp_path):
+    target = tmp_path / "out.jsonl"
+    target.write_text("old")
+    for runs in (1, 2):
+        result = generate("--raw", "-i", "-", "-o", target, input="w\n%\nw\n", check=False)
+        assert result.returncode == 1 and "line 2: the model's logits" in result.stderr
+        kept = tmp_path / re.search(r"kept in (.*)", result.stderr)[1]
+        assert json.loads(kept.read_text())["text"] == "örld-世!"
+        assert target.read_text() == "old" and len(list(tmp_path.iterdir())) == 1 + runs
 
 
 def test_a_blank_line_with_nothing_to_continue_gets_an_empty_result(generate):
@@ -286,6 +321,8 @@ def test_models_that_cannot_serve(treadle, generate, tiny, model, tmp_path):
         (["a", "--top-p", "0,9"], "from 0 to 1, not '0,9'"),
         (["a", "--repetition-penalty", "0"], "above 0"),
         (["a", "--stop", ""], "not empty"),
+        (["-i", "-", "--stop", "\udcff"], "--stop: invalid UTF-8"),
+        (["-i", "-", "--system", "\udcff"], "--system: invalid UTF-8"),
         (["a", "--kv-cache", "q4"], "f32|f16|bf16|fp8"),
         (["a", "--variables", "[]"], "a JSON object"),
         (["-i", "-", "-o", "x.csv"], "JSON Lines"),

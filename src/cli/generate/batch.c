@@ -52,6 +52,31 @@ static void note_failure(batch *b, uint64_t index, const trd_error *error)
     }
 }
 
+// With nothing to continue, a blank line still gets a result.
+static trd_status submit(trd_writer *writer, const char *text, size_t length, uint64_t *request,
+                         trd_error *error)
+{
+    *request = 0;
+    trd_status status = trd_writer_submit(writer, text, length, request, error);
+    return status == TRD_INVALID && writer->raw && length == 0 ? TRD_OK : status;
+}
+
+// Finds a faulty line in a moment, where generating would take hours to reach it.
+static trd_status rehearse(trd_writer *writer, trd_texts *texts, trd_error *error)
+{
+    for (uint64_t index = 0;; index++) {
+        const char *text;
+        size_t length;
+        TRD_TRY(trd_texts_next(texts, &text, &length, error));
+        if (!text)
+            return trd_texts_rewind(texts, error);
+        uint64_t request;
+        if (submit(writer, text, length, &request, error) != TRD_OK)
+            return trd_texts_blame(texts, index, error);
+        trd_generator_cancel(writer->generator, request);
+    }
+}
+
 static trd_status submit_next(batch *b, trd_error *error)
 {
     const char *text;
@@ -64,11 +89,10 @@ static trd_status submit_next(batch *b, trd_error *error)
         b->writer->request.seed = (b->first_seed + b->submitted) & INT64_MAX;
     result *r = b->writer->request.user = &b->ring[b->submitted % b->size];
     r->index = b->submitted;
-    trd_status status = trd_writer_submit(b->writer, text, length, NULL, error);
-    // With nothing to continue, a blank line still gets a result.
-    r->finished = status == TRD_INVALID && b->writer->raw && length == 0;
-    if (status != TRD_OK && !r->finished)
+    uint64_t request;
+    if (submit(b->writer, text, length, &request, error) != TRD_OK)
         return trd_texts_blame(b->texts, b->submitted, error);
+    r->finished = request == 0;
     b->submitted++;
     return TRD_OK;
 }
@@ -114,8 +138,8 @@ static trd_status write_result(const batch *b, const result *r, trd_error *error
     if (!line)
         return TRD_NO_MEMORY(error);
     size_t length = strlen(line);
-    if (trd_output_is_terminal(
-            b->writer->output)) // JSON leaves some control characters as they are
+    // JSON leaves some control characters as they are.
+    if (trd_output_is_terminal(b->writer->output))
         trd_make_printable(line, length);
     line[length] = '\n';
     trd_status status = trd_output_write(b->writer->output, line, length + 1, error);
@@ -165,8 +189,17 @@ static void say_speed(const batch *b)
             seconds, (double)report->generated_tokens / seconds);
 }
 
+static void salvage(const batch *b)
+{
+    const char *name = b->written > 0 ? trd_output_salvage(b->writer->output) : NULL;
+    if (name)
+        trd_say("the results before the failure are kept in %s", name);
+}
+
 trd_status trd_generate_batch(trd_writer *writer, trd_texts *texts, trd_error *error)
 {
+    if (trd_output_is_pending(writer->output) && trd_texts_can_rewind(texts))
+        TRD_TRY(rehearse(writer, texts, error));
     batch b = {
         .writer = writer,
         .texts = texts,
@@ -185,7 +218,10 @@ trd_status trd_generate_batch(trd_writer *writer, trd_texts *texts, trd_error *e
     for (uint64_t i = 0; i < b.size; i++)
         free(b.ring[i].text.items);
     free(b.ring);
-    TRD_TRY(status);
+    if (status != TRD_OK) {
+        salvage(&b);
+        return status;
+    }
     trd_texts_warn(texts);
     say_speed(&b);
     return TRD_OK;

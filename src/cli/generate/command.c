@@ -126,7 +126,7 @@ const trd_command trd_generate_command = {
                "in input order: {\"index\": 0, \"text\": \"...\", \"finish\": \"end_token\", ...}\n"
                "Sampling settings that are not given are the model's own.\n\n"
                "Examples:\n"
-               "  treadle generate -m Qwen/Qwen3-0.6B --no-think \"What is a treadle?\"\n"
-               "  treadle generate -m Qwen/Qwen3-0.6B -i prompts.txt -o replies.jsonl",
+               "  treadle generate -m " TRD_EXAMPLE_GENERATOR " \"What is a loom?\"\n"
+               "  treadle generate -m model.gguf -i prompts.txt -o replies.jsonl",
     .run = run,
 };

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/model.h"
+#include "common/utf8_check.h"
 
 // Gives the template's variables as the text of a JSON object.
 static char *merge_variables(const trd_call *call, const char *given, bool no_think)
@@ -20,10 +21,30 @@ static char *merge_variables(const trd_call *call, const char *given, bool no_th
     return text;
 }
 
+// Or a batch would blame its first line.
+static void check_text(const trd_call *call, const char *option, const char *text)
+{
+    trd_error error;
+    if (text && trd_utf8_check(text, strlen(text), &error) != TRD_OK)
+        trd_usage_error(call, "%s: %s", option, error.message);
+}
+
+static void check_request(const trd_call *call, const trd_generate_desc *request)
+{
+    if (request->repetition_penalty == 0)
+        trd_usage_error(call, "--repetition-penalty must be above 0; 1 is off");
+    for (size_t i = 0; i < request->stop_count; i++) {
+        if (!request->stops[i][0])
+            trd_usage_error(call, "--stop takes a text that is not empty");
+        check_text(call, "--stop", request->stops[i]);
+    }
+}
+
 static void check_usage(const trd_call *call, const trd_generate_options *options,
                         const trd_writer *writer, bool shapes_chat)
 {
-    trd_model_require(call, options->model);
+    if (!options->model || !options->model[0])
+        trd_usage_error(call, "no model: give one, as in -m " TRD_EXAMPLE_GENERATOR);
     if (options->input.path || options->input.format)
         trd_texts_require(call, &options->input);
     if (call->word_count > 1)
@@ -36,11 +57,7 @@ static void check_usage(const trd_call *call, const trd_generate_options *option
     if (options->input.path && options->output_path && trd_names_a_table(options->output_path))
         trd_usage_error(call, "%s: generate writes JSON Lines; use a name in .jsonl",
                         options->output_path);
-    if (writer->request.repetition_penalty == 0)
-        trd_usage_error(call, "--repetition-penalty must be above 0; 1 is off");
-    for (size_t i = 0; i < options->stops.count; i++)
-        if (!options->stops.items[i][0])
-            trd_usage_error(call, "--stop takes a text that is not empty");
+    check_text(call, "--system", writer->system);
 }
 
 void trd_generate_parse(trd_call *call, trd_generate_options *options, trd_writer *writer)
@@ -109,4 +126,5 @@ void trd_generate_parse(trd_call *call, trd_generate_options *options, trd_write
     request->stop_count = options->stops.count;
     request->skip_special_tokens = !show_special;
     request->continues_prompt = writer->raw;
+    check_request(call, request);
 }

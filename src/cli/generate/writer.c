@@ -37,9 +37,8 @@ trd_status trd_writer_open(const char *path, void *context, trd_error *error)
     trd_status status =
         trd_generator_open(writer->device, &writer->model, &writer->generator, error);
     if (status == TRD_OUT_OF_MEMORY)
-        trd_error_set(error, status,
-                      "%s; try a quantized model, a smaller --context or --kv-cache fp8",
-                      error->message);
+        trd_error_set(error, status, "%s; try a quantized model, a smaller %s or --kv-cache fp8",
+                      error->message, writer->model.cache_tokens ? "--cache-tokens" : "--context");
     if (writer->raw || !(status == TRD_OK || (status == TRD_IO && has_config(path))))
         return status;
     // Even while the weights are missing, since a refusal then spares their download.
@@ -51,6 +50,12 @@ trd_status trd_writer_open(const char *path, void *context, trd_error *error)
     return chat_status;
 }
 
+// The option that keeps the context below the model's limit.
+static const char *limiting_option(const trd_writer *writer)
+{
+    return writer->model.cache_tokens && !writer->model.context ? "--cache-tokens" : "--context";
+}
+
 // Frees the tokens.
 static trd_status submit_tokens(trd_writer *writer, trd_tokens *tokens, uint64_t *request,
                                 trd_error *error)
@@ -60,8 +65,8 @@ static trd_status submit_tokens(trd_writer *writer, trd_tokens *tokens, uint64_t
     trd_status status =
         trd_generator_submit(writer->generator, &writer->request, &prompt, request, error);
     if (status != TRD_OK && tokens->count >= info->context && tokens->count < info->positions)
-        trd_error_set(error, status, "%s; raise --context (at most %" PRIu64 ")", error->message,
-                      info->positions);
+        trd_error_set(error, status, "%s; raise %s (the model's limit is %" PRIu64 ")",
+                      error->message, limiting_option(writer), info->positions);
     trd_tokens_free(tokens);
     return status;
 }
@@ -165,6 +170,14 @@ static trd_status run_steps(trd_writer *writer, const volatile sig_atomic_t *int
     return TRD_OK;
 }
 
+static void say_cut(const trd_writer *writer)
+{
+    const trd_generator_info *info = trd_generator_get_info(writer->generator);
+    bool can_grow = info->context < info->positions;
+    trd_say("the text was cut, as it filled the context of %" PRIu64 " tokens%s%s", info->context,
+            can_grow ? "; raise " : "", can_grow ? limiting_option(writer) : "");
+}
+
 trd_status trd_writer_stream(trd_writer *writer, uint64_t request,
                              const volatile sig_atomic_t *interrupted, trd_bytes *text,
                              trd_error *error)
@@ -175,10 +188,8 @@ trd_status trd_writer_stream(trd_writer *writer, uint64_t request,
     if (trd_output_is_terminal(writer->output) &&
         trd_output_write(writer->output, "\n", 1, NULL) == TRD_OK)
         trd_output_flush(writer->output, NULL);
-    const trd_generator_info *info = trd_generator_get_info(writer->generator);
     if (finish == TRD_FINISH_CONTEXT)
-        trd_say("the text was cut, as it filled the context of %" PRIu64 " tokens%s", info->context,
-                info->context < info->positions ? "; --context raises that" : "");
+        say_cut(writer);
     return status;
 }
 
