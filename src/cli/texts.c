@@ -234,7 +234,9 @@ trd_status trd_texts_rewind(trd_texts *texts, trd_error *error)
         return TRD_FAIL(error, TRD_IO, "cannot read %s again: %s", texts->name, strerror(errno));
     if (texts->count > REMEMBERED) // or the first texts would find the blanks of later ones
         memset(texts->blanks_before, 0, sizeof texts->blanks_before);
-    texts->line = texts->blank_texts = texts->used = texts->count = 0;
+    texts->line = texts->blank_texts = 0;
+    texts->used = 0;
+    texts->count = 0;
     texts->format_given = true; // any doubt of it has been told
     trd_lines_destroy(texts->lines);
     return trd_lines_create(texts->descriptor, &texts->lines, error);
