@@ -37,7 +37,7 @@ static void defaults_suit_the_device(void **state)
     ASSERT_OK(settle(true, 6 * GIB, &tight, &error));
     assert_int_equal(tight.cache_tokens, 2048);
     ASSERT_OK(settle(false, 512 * GIB, &cpu, &error));
-    assert_int_equal(cpu.cache_tokens, GIB / (144 << 10) / 16 * 16);
+    assert_int_equal(cpu.cache_tokens, 4 * GIB / (144 << 10) / 16 * 16);
 }
 
 static void sizes_that_are_given_are_met(void **state)

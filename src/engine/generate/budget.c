@@ -23,7 +23,7 @@ enum {
     CACHE_SHARE = 4,
     LEAST_CACHE_TOKENS = 2048,
     MOST_CACHE_TOKENS = 1 << 16,
-    MOST_CPU_CACHE_BYTES = 1 << 30,
+    MOST_CPU_CACHE_GIB = 4,
 };
 
 typedef struct amount {
@@ -150,8 +150,8 @@ static int64_t default_pages(const trd_budget *budget, uint64_t given_context)
 {
     uint64_t needed = needed_bytes(budget), available = free_bytes(budget);
     uint64_t bytes = available > needed ? (available - needed) / CACHE_SHARE : 0;
-    if (!budget->device->is_gpu && bytes > MOST_CPU_CACHE_BYTES)
-        bytes = MOST_CPU_CACHE_BYTES;
+    if (!budget->device->is_gpu && bytes >> 30 >= MOST_CPU_CACHE_GIB)
+        bytes = (uint64_t)MOST_CPU_CACHE_GIB << 30;
     int64_t pages = trd_clamp((int64_t)(bytes / page_bytes(budget)), pages_for(LEAST_CACHE_TOKENS),
                               pages_for(MOST_CACHE_TOKENS));
     int64_t usable = (int64_t)budget->sizes.batch_requests * pages_for(budget->sizes.context);
