@@ -90,6 +90,10 @@ def _attach_state(
 def _describe(
     blocks: AnyArray, format: str, shape: Sequence[int], state: dict[str, Any]
 ) -> Weights:
+    known = _attach_state.__kwdefaults__ or {}
+    for name in state:
+        if name not in known:
+            raise TypeError(f"unexpected keyword argument {name!r}; a state has {', '.join(known)}")
     weights = Weights(abi.WeightsDesc(), [])
     library.weights_desc_init(weights.desc, sizeof(weights.desc))
     weights.desc.format = choice("format", format, abi.Format)

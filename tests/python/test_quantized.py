@@ -163,6 +163,11 @@ def test_a_large_activation_whose_weights_are_zero_swamps_nothing(slow_device):
     assert_product(matrix, x, slow_device)
 
 
+def test_a_misspelt_keyword_is_answered_with_the_right_ones():
+    with pytest.raises(TypeError, match=r"'block_size'; a state has absmax, quant_map, blocksize"):
+        treadle.dequantize(np.zeros(32, np.uint8), "nf4", (1, 64), block_size=64)
+
+
 @pytest.mark.parametrize("leading", [(), (2, 3), (0,)])
 def test_x_may_have_any_rank(leading):
     matrix = tame_matrix(Dice(4), "q4_0", 40, 64)
