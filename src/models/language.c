@@ -6,15 +6,21 @@
 #include "models/decoder.h"
 #include "models/families.h"
 
-static trd_status create(trd_device *device, const trd_config *config, trd_checkpoint *checkpoint,
-                         trd_type precision, trd_model **model, trd_error *error)
+trd_status trd_check_generates(const trd_config *config, trd_error *error)
 {
-    *model = NULL;
     if (config->family != TRD_FAMILY_DECODER || !config->causal)
         return TRD_FAIL(error, TRD_UNSUPPORTED,
-                        "this %s model is not a causal decoder, so it can embed text but not "
-                        "generate it",
+                        "this %s model is not a causal decoder, so it can embed but not generate",
                         config->architecture);
+    return TRD_OK;
+}
+
+trd_status trd_language_model_create(trd_device *device, const trd_config *config,
+                                     trd_checkpoint *checkpoint, trd_type precision,
+                                     trd_model **model, trd_error *error)
+{
+    *model = NULL;
+    TRD_TRY(trd_check_generates(config, error));
     trd_model blank = {.config = *config, .precision = precision, .has_output = true};
     return trd_model_load(device, &blank, checkpoint, model, error);
 }
@@ -23,17 +29,10 @@ trd_status trd_language_model_size(const trd_config *config, trd_checkpoint *che
                                    trd_type precision, uint64_t *size, trd_error *error)
 {
     trd_model *measured;
-    TRD_TRY(create(NULL, config, checkpoint, precision, &measured, error));
+    TRD_TRY(trd_language_model_create(NULL, config, checkpoint, precision, &measured, error));
     *size = measured->size;
     trd_model_destroy(measured);
     return TRD_OK;
-}
-
-trd_status trd_language_model_create(trd_device *device, const trd_config *config,
-                                     trd_checkpoint *checkpoint, trd_type precision,
-                                     trd_model **model, trd_error *error)
-{
-    return create(device, config, checkpoint, precision, model, error);
 }
 
 static void rotate_and_store(trd_steps *steps, const trd_model *model,

@@ -5,12 +5,14 @@
 #include "models/cache.h"
 #include "models/model.h"
 
+// Anything but a causal decoder is TRD_UNSUPPORTED, here and in the functions below.
+trd_status trd_check_generates(const trd_config *config, trd_error *error);
+
 // About the bytes that trd_language_model_create will take on a device. It reads no weight.
 trd_status trd_language_model_size(const trd_config *config, trd_checkpoint *checkpoint,
                                    trd_type precision, uint64_t *size, trd_error *error);
 
-// Like trd_model_create, which leaves the output matrix out. Anything but a causal decoder is
-// TRD_UNSUPPORTED.
+// Like trd_model_create, which leaves the output matrix out.
 trd_status trd_language_model_create(trd_device *device, const trd_config *config,
                                      trd_checkpoint *checkpoint, trd_type precision,
                                      trd_model **model, trd_error *error);

@@ -35,20 +35,11 @@ static trd_status read_desc(const trd_generator_desc *given, trd_generator_desc 
     return TRD_OK;
 }
 
-static trd_status check_generates(const trd_config *config, trd_error *error)
-{
-    if (config->family != TRD_FAMILY_DECODER || !config->causal)
-        return TRD_FAIL(error, TRD_UNSUPPORTED,
-                        "this %s model is no causal decoder, so it can embed but not generate",
-                        config->architecture);
-    return TRD_OK;
-}
-
 // The weights come last, so that a model can be refused before they are downloaded.
 static trd_status read_folder(trd_generator *generator, const char *folder, trd_error *error)
 {
     TRD_TRY(trd_config_load(folder, &generator->config, error));
-    TRD_TRY(check_generates(&generator->config, error));
+    TRD_TRY(trd_check_generates(&generator->config, error));
     TRD_TRY(trd_generation_config_load(folder, &generator->config, &generator->generation, error));
     TRD_TRY(trd_tokenizer_open(folder, &generator->tokenizer, error));
     return trd_checkpoint_open_safetensors(folder, &generator->checkpoint, error);
@@ -62,7 +53,7 @@ static trd_status read_gguf(trd_generator *generator, const char *path, trd_erro
     trd_status status = trd_gguf_settings_load(path, generator->checkpoint, config, &unused, error);
     trd_sentence_settings_release(&unused);
     TRD_TRY(status);
-    TRD_TRY(check_generates(config, error));
+    TRD_TRY(trd_check_generates(config, error));
     TRD_TRY(trd_generation_config_load_gguf(path, config, &generator->generation, error));
     return trd_tokenizer_open(path, &generator->tokenizer, error);
 }
@@ -80,7 +71,7 @@ static trd_status invent(trd_generator *generator, const char *config, uint64_t 
 {
     TRD_REQUIRE(config, error);
     TRD_TRY(trd_config_parse(config, &generator->config, error));
-    TRD_TRY(check_generates(&generator->config, error));
+    TRD_TRY(trd_check_generates(&generator->config, error));
     generator->generation = trd_generation_config_default();
     return trd_checkpoint_open_random(&generator->config, seed, &generator->checkpoint, error);
 }
