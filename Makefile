@@ -15,7 +15,8 @@ PYTEST := $(VULKAN) $(TOOLS)/python -m pytest -q
 SOURCES = find $(wildcard include src tests examples bench) -name
 
 .NOTPARALLEL:
-.PHONY: all run test test-slow test-sanitize lint format setup setup-test setup-lint clean help
+.PHONY: all run test test-slow test-sanitize test-threads lint format
+.PHONY: setup setup-test setup-lint clean help
 
 all: build/CMakeCache.txt ## build build/treadle and the library for Python, installing nothing
 	cmake --build build -j $(JOBS)
@@ -41,7 +42,12 @@ test-sanitize: setup-test ## the C tests and the program's tests under ASan and 
 	cmake --preset sanitize
 	cmake --build build/sanitize -j $(JOBS)
 	scripts/run-ctest build/sanitize -j $(JOBS)
-	TREADLE=build/sanitize/treadle $(PYTEST) -m "not slow" tests/cli
+	TREADLE=build/sanitize/treadle $(PYTEST) -m "not slow" tests/cli tests/server
+
+test-threads: setup-test ## the server's tests, with a short soak, under ThreadSanitizer
+	cmake --preset threads
+	cmake --build build/threads -j $(JOBS) --target treadle-program
+	TREADLE=build/threads/treadle TREADLE_SOAK_SECONDS=5 $(PYTEST) tests/server
 
 lint: setup-lint all ## check formatting, and run clang-tidy, ruff, mypy and shellcheck
 	$(SOURCES) '*.[ch]' | xargs clang-format --dry-run --Werror

@@ -37,4 +37,5 @@ if(TREADLE_RUNNER)
 
   add_subdirectory(hub)
   add_subdirectory(cli)
+  add_subdirectory(server)
 endif()

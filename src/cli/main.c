@@ -10,12 +10,13 @@
 extern const trd_command trd_embed_command;
 extern const trd_command trd_generate_command;
 extern const trd_command trd_tokenize_command;
+extern const trd_command trd_serve_command;
 extern const trd_command trd_devices_command;
 extern const trd_command trd_check_command;
 extern const trd_command trd_bench_command;
 
 static const trd_command *const commands[] = {
-    &trd_embed_command,   &trd_generate_command, &trd_tokenize_command,
+    &trd_embed_command,   &trd_generate_command, &trd_tokenize_command, &trd_serve_command,
     &trd_devices_command, &trd_check_command,    &trd_bench_command,
 };
 

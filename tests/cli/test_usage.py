@@ -6,7 +6,9 @@ import re
 import pytest
 
 
-@pytest.mark.parametrize("command", ["embed", "generate", "tokenize", "devices", "check", "bench"])
+@pytest.mark.parametrize(
+    "command", ["embed", "generate", "tokenize", "serve", "devices", "check", "bench"]
+)
 def test_help(treadle, command):
     assert f"\n  {command} " in treadle("--help").stdout
     text = treadle(command, "--help").stdout
