@@ -172,10 +172,9 @@ const trd_command trd_serve_command = {
     .name = "serve",
     .usage = "-m MODEL [-m MODEL...] [OPTION...]",
     .summary = "Serve embeddings and chat over the OpenAI API",
-    .details =
-        "A model embeds if it was made for that, and else generates. Requests name it as it\n"
-        "was given, or by NAME. OpenAI's clients take a base URL that ends in /v1.\n\n"
-        "Example:\n"
-        "  treadle serve -m chat=Qwen/Qwen3-0.6B -m search=Qwen/Qwen3-Embedding-0.6B",
+    .details = "A model embeds if it was made for that, and else generates. Requests name it\n"
+               "as it was given, or by NAME. OpenAI's clients take a base URL that ends in /v1.\n\n"
+               "Example:\n"
+               "  treadle serve -m chat=Qwen/Qwen3-0.6B -m search=Qwen/Qwen3-Embedding-0.6B",
     .run = run,
 };
