@@ -86,17 +86,16 @@ enum {
     QUADS = TRD_W_STRIDED | TRD_QUADS,
 };
 
-// Tiles, speeds and delays are fitted to an H100. There, coopmat2 is the fastest tier for a few
-// rows, but reaches only three quarters of coopmat's speed on many.
+// Tiles, speeds and delays are fitted to an H100. There, coopmat2 wins only on some small
+// products: on many rows it reaches three quarters of coopmat's speed.
 static const trd_variant tiled_rows[] = {
     //               m    n    k    threads                 speed delay
-    COOPMAT2(        32,  64,  256, 128,                    700,  450),
-    COOPMAT2(        32,  32,  256, 128,                    450,  400),
+    COOPMAT2(        32,  64,  256, 128,                    330,  250),
     //      weights  m    n    k    parts  expects          speed delay
     COOPMAT(PADDED,  256, 128, 32,  4, 2,  TRD_OUT_ALIGNED, 1500, 80),
     COOPMAT(PADDED,  128, 128, 32,  2, 2,  TRD_OUT_ALIGNED, 1250, 80),
     COOPMAT(PADDED,  64,  64,  64,  2, 2,  0,               750,  220),
-    SPLIT(  PADDED,  32,  32,  512, 8,                      220,  600),
+    SPLIT(  PADDED,  32,  32,  512, 8,                      310,  500),
     SPLIT(  PADDED,  16,  16,  512, 16,                     115,  150),
     COOPMAT(PACKED,  256, 128, 32,  4, 2,  TRD_OUT_ALIGNED, 1300, 30),
     COOPMAT(PACKED,  128, 128, 32,  2, 2,  TRD_OUT_ALIGNED, 950,  200),

@@ -34,9 +34,12 @@ float share_of(float score, Cut cut)
     return key_of(score) >= cut.floor && share >= cut.least_share ? share : 0;
 }
 
+// Each word is converted apart: NVIDIA's compiler (580) saturates the low word of a uint64_t(float).
 uint64_t weight_of(float share)
 {
-    return uint64_t(share * (1 / TRD_LEAST_SHARE));
+    const float WORD = 4294967296.0;
+    float high = share * (1 / TRD_LEAST_SHARE / WORD);
+    return join_words(uvec2(fract(high) * WORD, high));
 }
 
 // total * fraction / 2^32.
