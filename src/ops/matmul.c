@@ -20,6 +20,7 @@ static const char *const properties[] = {
     "it needs bf16 for x and W, and bf16 or f32 for the rest",
     "it needs bias, residual and out in rows of whole, aligned 16 bytes",
     "it needs quantized weights",
+    "it needs weights of 8 bits",
 };
 
 static trd_status check(const trd_matmul_desc *desc, trd_door *door, trd_weights *w)
@@ -60,7 +61,8 @@ static trd_status check_up(const trd_door *door, const trd_weights *w, const trd
 static uint32_t operand_properties(const trd_matmul_desc *desc, const trd_weights *w)
 {
     if (w->coding)
-        return TRD_W_PACKED | (trd_aligned_to(&desc->x, 4) ? TRD_QUADS : 0);
+        return TRD_W_PACKED | (TRD_CODE_BITS(w->coding) == 8 ? TRD_W_BYTES : 0) |
+               (trd_aligned_to(&desc->x, 4) ? TRD_QUADS : 0);
     uint32_t found = w->matrix.panel == 1 ? TRD_W_STRIDED : TRD_W_PANELS;
     if (!desc->weights && w->matrix.stride == 1)
         found |= TRD_W_COLUMNS;

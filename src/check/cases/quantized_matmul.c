@@ -11,6 +11,7 @@ static const trd_matmul_spec quick[] = {
     {300, 264, 512,  BF16,         Q(Q4_K),             0,    F32,         IN_PLACE,     OUTLIERS},
     {1,   96,  1280, BF16,         Q(Q4_K),             0,    F32,         IN_PLACE,     OUTLIERS},
     {17,  96,  768,  F16,          Q(Q6_K),             F32,  0,           F16,          GELU},
+    {1,   40,  96,   F16,          Q(Q8_0),             0,    0,           F16,          0},
     {3,   40,  320,  F32,          Q(NF4),              0,    0,           F32,          OUTLIERS},
     {5,   33,  77,   F16 | ASKEW,  Q(FP4) | NESTED,     0,    F16 | ASKEW, F16 | ASKEW,  0},
 };

@@ -14,7 +14,6 @@ layout(buffer_reference, std430, buffer_reference_align = 16) buffer Word4 { uve
 CONSTANT(1) ConstantByte { uint8_t bits; };
 CONSTANT(2) ConstantHalf { uint16_t bits; };
 CONSTANT(4) Constant { uint bits; };
-CONSTANT(8) Constant2 { uvec2 bits; };
 CONSTANT(16) Constant4 { uvec4 bits; };
 
 uint size_of(uint type)

@@ -21,17 +21,20 @@ mat4 fetch(uint first_line, uint first)
     return w;
 }
 
+// Past the end, the last quad is loaded again, and x is taken as zeros.
 void multiply(uint first)
 {
-    mat4 w_left = fetch(0, first), w_right = fetch(4, first);
+    uint held = min(first, (p.inputs - 1) / 4 * 4);
+    mat4 w_left = fetch(0, held), w_right = fetch(4, held);
+    vec4 x[TILE_M], x_weights = NORMED ? load(norm_weights(), held) : vec4(1);
+    [[unroll]] for (uint r = 0; r < TILE_M; r++)
+        x[r] = load(x_row(corner.x + r), held);
+    subgroup_sync(); // keeps the compiler from moving each load down to its use
     [[unroll]] for (uint r = 0; r < TILE_M; r++) {
-        vec4 x = load(x_row(corner.x + r), first);
-        if (NORMED) {
-            squares[r] += dot(x, x);
-            x *= load(norm_weights(), first);
-        }
-        left[r] += x * w_left;
-        right[r] += x * w_right;
+        x[r] = first < p.inputs ? x[r] : vec4(0);
+        squares[r] += dot(x[r], x[r]);
+        left[r] += x[r] * x_weights * w_left;
+        right[r] += x[r] * x_weights * w_right;
     }
 }
 
@@ -45,8 +48,9 @@ void main()
         left[r] = right[r] = vec4(0);
     squares = vec4(0);
 
-    [[dont_unroll]] for (uint first = 4 * thread_index(); first < p.inputs; first += 4 * THREADS)
-        multiply(first);
+    if (p.inputs != 0) // lavapipe makes the loads of a loop that never runs
+        [[dont_unroll]] for (uint step = 0; step < p.inputs; step += 4 * THREADS)
+            multiply(step + 4 * thread_index());
 
     [[unroll]] for (uint r = 0; r < TILE_M; r++) {
         put_sums(2 * r, left[r]);

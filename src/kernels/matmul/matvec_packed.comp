@@ -44,21 +44,22 @@ PackedRow line_at(uint line)
     return PackedRow(lines.address, lines.row + line, lines.book);
 }
 
+// Were these loads of constant memory, NVIDIA's compiler would move each down to its use.
 Unit fetch(uint unit)
 {
     Unit u;
     uint64_t words = codes_address(lines, unit), entries = entry_address(lines, unit);
     [[unroll]] for (uint i = 0; i < WORDS; i++)
-        u.words[i] = Constant4(words + i * RUN_BYTES).bits;
+        u.words[i] = Word4(words + i * RUN_BYTES).bits;
     uint size = trd_scale_bytes(SCALES);
     if (size == 4)
-        u.entries = Constant4(entries).bits;
+        u.entries = Word4(entries).bits;
     else if (size == 2)
-        u.entries = Constant2(entries).bits.xxyy;
+        u.entries = Word2(entries).bits.xxyy;
     else if (size == 1)
-        u.entries = uvec4(Constant(entries).bits);
+        u.entries = uvec4(Word(entries).bits);
     if (trd_has_supers(SCALES))
-        u.supers = Constant4(super_address(lines, unit)).bits;
+        u.supers = Word4(super_address(lines, unit)).bits;
     if (CROSSES_ROWS) {
         [[unroll]] for (uint line = 0; line < 4; line++) {
             uvec2 kept = load_scales(line_at(line), unit);
@@ -164,18 +165,18 @@ void main()
     squares = vec4(0);
 
     uint units = trd_units_in(p.inputs);
-    if (units != 0) {
-        Unit u = fetch(min(my_team(), units - 1));
-        load_books(p.w.address, p.up);
-        [[dont_unroll]] for (uint first = 0;; first += TEAMS) {
+    // In this form NVIDIA's compiler keeps one copy of the body. With a fetch ahead of the loop it
+    // made two, and a model decoded a sixth more slowly, though each product timed alone did not.
+    if (units != 0) { // lavapipe makes the loads of a loop that never runs
+        [[dont_unroll]] for (uint first = 0; first < units; first += TEAMS) {
             uint unit = first + my_team();
+            Unit u = fetch(min(unit, units - 1));
+            if (first == 0)
+                load_books(p.w.address, p.up);
             share_x(u, unit);
             multiply(u, unit, 0, IN_HALVES ? 1 : 2);
             if (IN_HALVES)
                 multiply(u, unit, 1, 1);
-            if (first + TEAMS >= units)
-                break;
-            u = fetch(min(unit + TEAMS, units - 1));
         }
     }
 

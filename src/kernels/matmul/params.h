@@ -17,6 +17,7 @@
 #define TRD_ALL_BF16 (1U << 8)    // the same for bf16, or x is f32 and may be rounded to it
 #define TRD_OUT_ALIGNED (1U << 9) // bias, residual and result are rows of whole, aligned 16 bytes
 #define TRD_W_PACKED (1U << 10)   // W is quantized, as kernels/packed.h lays it out
+#define TRD_W_BYTES (1U << 11)    // and its codes have 8 bits
 
 // Kernels on matrix units read x and W in rows that are aligned to 16 bytes and padded with zeros
 // to a multiple of TRD_PADDED_INPUTS. An x in any other form or type is first copied to scratch by

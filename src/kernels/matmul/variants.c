@@ -114,13 +114,15 @@ static const trd_variant few_rows[] = {
     PLAIN("matvec-1",       matvec, QUADS,        1,   8,   1024, 256,   12,   500),
     PLAIN("matvec-4",       matvec, QUADS,        4,   8,   512,  128,   35,   600),
     PLAIN("matvec-strided", matvec, STRIDED,      1,   8,   512,  128,   2,    1000),
-    //            name         expects    m  n   threads speed delay
-    PACKED_MATVEC("1x16",      TRD_QUADS, 1, 16, 256,    33.6F, 600),
-    PACKED_MATVEC("1x32",      TRD_QUADS, 1, 32, 256,    37,   450),
-    PACKED_MATVEC("1x32-long", TRD_QUADS, 1, 32, 128,    44,   520),
-    PACKED_MATVEC("2x32",      TRD_QUADS, 2, 32, 256,    65,   450),
-    PACKED_MATVEC("4x32",      TRD_QUADS, 4, 32, 256,    80,   450),
-    PACKED_MATVEC("strided",   0,         1, 16, 128,    10,   1000),
+    // The fastest has as many threads in all as the device holds at once. Bytes take more registers.
+    //            name          expects                  m  n   threads speed  delay
+    PACKED_MATVEC("1x16-wide",  TRD_QUADS,               1, 16, 256,    33.6F, 600),
+    PACKED_MATVEC("1x16",       TRD_QUADS,               1, 16, 128,    38,    480),
+    PACKED_MATVEC("1x32",       TRD_QUADS,               1, 32, 128,    44,    520),
+    PACKED_MATVEC("1x32-bytes", TRD_QUADS | TRD_W_BYTES, 1, 32, 128,    50,    500),
+    PACKED_MATVEC("2x32",       TRD_QUADS,               2, 32, 256,    65,    450),
+    PACKED_MATVEC("4x32",       TRD_QUADS,               4, 32, 256,    72,    450),
+    PACKED_MATVEC("strided",    0,                       1, 16, 128,    10,    1000),
 };
 
 // Only a tensor lies that way, and a gated product takes none.
