@@ -118,12 +118,19 @@ static uint32_t *with_loops_kept(const trd_code *code)
     return words;
 }
 
-// Lavapipe 26 takes over ten seconds to compile an unrolled kernel on subgroup matrices.
+// Lavapipe takes several times as long to compile an unrolled kernel, over ten seconds for some.
+// But version 22 ends all of an invocation's loops after 65,535 turns, so before 26 they stay
+// unrolled.
+static bool keeps_loops(const trd_vk_gpu *gpu, const trd_kernel *kernel)
+{
+    uint32_t major = VK_API_VERSION_MAJOR(gpu->survey.properties.driverVersion);
+    return !gpu->backend->facts.is_gpu && (kernel->tile.parts_m || major >= 26);
+}
+
 static trd_status create_module(const trd_vk_gpu *gpu, const trd_kernel *kernel,
                                 VkShaderModule *module, const char *doing, trd_error *error)
 {
-    bool emulated = kernel->tile.parts_m && !gpu->backend->facts.is_gpu;
-    uint32_t *rolled = emulated ? with_loops_kept(kernel->code) : NULL;
+    uint32_t *rolled = keeps_loops(gpu, kernel) ? with_loops_kept(kernel->code) : NULL;
     VkShaderModuleCreateInfo info = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                      .codeSize = kernel->code->size,
                                      .pCode = rolled ? rolled : kernel->code->words};
