@@ -21,7 +21,7 @@ static int stop_pipe[2];
 
 static void ask_to_stop(void)
 {
-    int saved = errno;
+    int saved = errno; // NOLINT(bugprone-signal-handler): POSIX allows it
     ssize_t written = write(stop_pipe[1], "", 1);
     (void)written;
     errno = saved;

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import openai
 import pytest
-from servers import LONG, PATIENCE, Server, eventually, random_weights, save_model, user
+from gguf_files import SIZES, model_tensors, tokenizer_keys, write
+from servers import LONG, PATIENCE, Server, eventually, parrot, random_weights, save_model, user
 
 COMPLETE = "/v1/completions"
 HELLO = {"model": "parrot", "prompt": ">"}
@@ -32,6 +33,30 @@ def test_each_model_has_the_task_that_it_was_made_for(server, client):
     with pytest.raises(openai.BadRequestError, match="--embed"):
         client.embeddings.create(model="random", input="a")
     assert "several" in server.refusal(400, COMPLETE, {"prompt": "a"})["message"]
+
+
+def test_the_task_of_a_gguf_file_and_of_a_model_that_cannot_generate(program, models, tmp_path):
+    config = json.loads((models["random"] / "config.json").read_text()) | {"rms_norm_eps": 1e-6}
+    keys = {f"llama.{SIZES[name]}": value for name, value in config.items() if name in SIZES}
+    keys |= tokenizer_keys(parrot.make_tokenizer(), "gpt-2", merges=["a b"])
+    keys["tokenizer.ggml.tokens"][0] = "ab"  # a file cannot have an empty list of merges
+    tensors = model_tensors(models["random"], config, "f32")
+    paths = [
+        write(tmp_path / f"{pooling}.gguf", keys | {"llama.pooling_type": pooling}, tensors)
+        for pooling in (None, 0, 3)
+    ]
+    paths.append(save_model(tmp_path / "both-ways", random_weights(), {}, is_causal=False))
+    with Server(program, *(f"--model={path}" for path in paths)) as server:
+        tasks = [model.tasks for model in server.client.models.list()]
+        assert tasks == [["generate"], ["generate"], ["embed"], ["embed"]]
+
+
+def test_only_the_server_needs_libmicrohttpd(treadle, models, tmp_path):
+    (tmp_path / "libmicrohttpd.so.12").write_text("no library")
+    without = {"LD_LIBRARY_PATH": tmp_path}
+    assert treadle("tokenize", "-m", models["random"], "a", env=without).stdout == "[97]\n"
+    refused = treadle("serve", "--port", 0, "-m", "./unread", env=without, check=False)
+    assert refused.returncode == 1 and "apt-get install libmicrohttpd12" in refused.stderr
 
 
 def test_one_model_at_both_tasks_under_its_own_name(program, tmp_path):
