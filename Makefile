@@ -10,13 +10,14 @@ VULKAN := scripts/with-vulkan
 CHECK_VULKAN := $(VULKAN) --or-skip build/treadle check --device vulkan --variant default
 # With 512-bit vectors, lavapipe 26.2 rounds ties wrongly, and its compiler crashes on matrices and
 # on attention. These are the other operators that sum across a subgroup.
-TEAM_OPERATORS := softmax norm qk-norm-rope pool matmul
+TEAM_OPERATORS := softmax norm qk-norm-rope pool matmul sample
 PYTEST := $(VULKAN) $(TOOLS)/python -m pytest -q
 SOURCES = find $(wildcard include src tests examples bench) -name
 
 .NOTPARALLEL:
 .PHONY: all run test test-slow test-sanitize test-threads lint format
-.PHONY: setup setup-test setup-lint clean help
+.PHONY: slow-pytest slow-check slow-devices
+.PHONY: setup setup-test setup-slow setup-lint clean help
 
 all: build/CMakeCache.txt ## build build/treadle and the library for Python, installing nothing
 	cmake --build build -j $(JOBS)
@@ -30,12 +31,22 @@ test: setup-test all ## get what is missing, and run the quick tests
 	scripts/run-ctest build -j $(JOBS)
 	$(PYTEST) -m "not slow"
 
-test-slow: setup-test all ## real models, the full check, and devices with other features
-	build/treadle check --device cpu --without avx2
+# Each of these keeps one processor busy, so they run side by side.
+SLOW_PARTS := slow-pytest slow-check slow-devices
+
+test-slow: setup-test setup-slow all ## real models, the full check, and devices with other features
+	printf '%s\n' $(SLOW_PARTS) | xargs -n 1 -P $(JOBS) $(MAKE) --no-print-directory
+
+slow-check:
 	$(CHECK_VULKAN)
+
+slow-devices:
+	build/treadle check --device cpu --without avx2
 	$(CHECK_VULKAN) --quick --without subgroups
 	LP_NATIVE_VECTOR_WIDTH=128 $(CHECK_VULKAN) --quick
 	LP_NATIVE_VECTOR_WIDTH=512 $(CHECK_VULKAN) --quick --without coopmat $(TEAM_OPERATORS)
+
+slow-pytest:
 	$(PYTEST) -m slow
 
 test-sanitize: setup-test ## the C tests and the program's tests under ASan and UBSan
@@ -65,7 +76,7 @@ format: setup-lint ## format all C and Python
 setup: ## get what the build needs
 	@scripts/setup build
 
-setup-test setup-lint:
+setup-test setup-slow setup-lint:
 	@scripts/setup build $(@:setup-%=%)
 
 clean: ## remove build/

@@ -19,10 +19,14 @@ treadle_add_device_test(fp8 treadle-objects)
 treadle_add_device_test(quantized treadle-objects)
 treadle_add_device_test(sample treadle-objects)
 treadle_add_device_test(cache_ops treadle)
-foreach(name attention commands memory plans refusals variants)
+foreach(name attention commands memory plans refusals)
   treadle_add_device_test(${name} treadle)
 endforeach()
-set_tests_properties(variants-vulkan PROPERTIES COST 100) # the longest, so it starts first
+treadle_add_test(variants kernel-test-support treadle m)
+foreach(half even odd)
+  treadle_test_on_vulkan(variants ${half})
+  set_tests_properties(variants-${half}-vulkan PROPERTIES COST 1000) # the longest, so they start first
+endforeach()
 
 # The compiler takes each file on its own, so each header must bring all that it needs.
 file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/treadle/*.h)

@@ -1,9 +1,13 @@
 // Every kernel variant that the device can run, against the reference: the full check on the CPU,
-// and the quick one where pipelines must be compiled.
+// and the quick one where pipelines must be compiled. Lavapipe compiles on one thread, so after the
+// device's name, "even" or "odd" takes only those of the operators.
 #include <string.h>
 
 #include "support.h"
 #include "treadle/check.h"
+#include "treadle/experimental.h"
+
+static size_t first_operator, operator_step = 1;
 
 typedef struct totals {
     unsigned passed, failed;
@@ -31,7 +35,9 @@ static void every_variant_agrees_with_the_reference(void **state)
     trd_check_desc_init(&desc, sizeof desc);
     desc.quick = strcmp(f->device_name, "cpu") != 0;
     totals sum = {0};
-    assert_ok(f, trd_check(f->device, &desc, add_up, &sum, &f->error));
+    uint32_t kind;
+    for (size_t i = first_operator; (desc.op = trd_op_at(i, &kind)); i += operator_step)
+        assert_ok(f, trd_check(f->device, &desc, add_up, &sum, &f->error));
     assert_int_equal(sum.failed, 0);
     assert_true(sum.passed > 0);
 }
@@ -39,5 +45,9 @@ static void every_variant_agrees_with_the_reference(void **state)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_variant_agrees_with_the_reference)};
+    if (argc > 2) {
+        first_operator = strcmp(argv[2], "odd") == 0;
+        operator_step = 2;
+    }
     return run_on_device(argc, argv, tests, TRD_COUNT(tests));
 }

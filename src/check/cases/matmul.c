@@ -110,12 +110,12 @@ static const spec gated_large[] = {
 
 static const spec normed_quick[] = {
     {1,   72,  1280, F32,          BF16,                0,    0,           BF16,  GATED | SILU},
-    {2,   40,  2304, F32,          FORMAT(TRD_FORMAT_Q4_K), F32, 0,        F32,          OUTLIERS},
+    {2,   40,  2304, F32,          FORMAT(TRD_FORMAT_Q8_0), F32, 0,        F32,          OUTLIERS},
 };
 
 static const spec normed_full[] = {
     {1,   264, 4352, F32,          FORMAT(TRD_FORMAT_Q4_K), 0, 0,          BF16,  GATED | SILU},
-    {1,   100, 576,  F32,          FORMAT(TRD_FORMAT_Q8_0), 0, F32,        IN_PLACE,     VECTOR},
+    {1,   100, 576,  F32,          FORMAT(TRD_FORMAT_Q5_1), 0, F32,        IN_PLACE,     VECTOR},
     {5,   33,  77,   F16 | ASKEW,  FORMAT(TRD_FORMAT_NF4), 0, 0,           F16 | ASKEW,  GATED},
     {1,   100, 2052, F32,          F16,                 F32,  0,           F16,          OUTLIERS},
     {17,  33,  401,  F32 | ASKEW,  F32 | TENSOR,        0,    F32,         F32,          GELU},

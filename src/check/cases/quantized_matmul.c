@@ -63,10 +63,11 @@ static const trd_matmul_spec large[] = {
 
 static const trd_matmul_spec gated_quick[] = {
     {130, 136, 256,  BF16,         Q(Q4_K),             0,    0,           BF16,         SILU},
-    {2,   96,  160,  F16,          Q(NF4) | BLOCKS_OF(32), 0, 0,           F16,          SILU},
+    {2,   96,  160,  F16,          Q(BLOCKWISE8) | BLOCKS_OF(32), 0, 0,    F16,          SILU},
 };
 
 static const trd_matmul_spec gated_full[] = {
+    {2,   96,  160,  F16,          Q(NF4) | BLOCKS_OF(32), 0, 0,           F16,          SILU},
     {1,   264, 1280, BF16,         Q(Q4_K),             0,    0,           BF16,         SILU},
     FEW_AND_MANY(3, 300, 264, 96,  F16,   Q(Q8_0),      F16,  F32,         IN_PLACE,     GELU),
     FEW_AND_MANY(1, 17,  96,  512, F32,   Q(Q6_K),      0,    0,    F32, AS_F16 | SILU | OUTLIERS),
