@@ -24,6 +24,7 @@ from torch.nn.functional import linear, normalize, scaled_dot_product_attention
 from transformers import AutoConfig, AutoModel
 
 SAMPLES = 9
+SETTLING_SECONDS = 1  # as in `treadle bench`, so that both meet the GPU's power limit alike
 PAST_CACHE = 256 << 20  # bytes that a decoding case rotates through
 Timings = Iterator[tuple[str, float]]  # a peer's name, and its seconds
 
@@ -53,6 +54,10 @@ def device_seconds(*turns: Callable[[], object]) -> float:
             turns[run % len(turns)]()
     marks = [torch.cuda.Event(enable_timing=True) for _ in range(2)]  # type: ignore[no-untyped-call]
     samples: list[float] = []
+    settled = time.perf_counter() + SETTLING_SECONDS
+    while time.perf_counter() < settled:
+        graph.replay()
+        torch.cuda.synchronize()
     for _ in range(5 + SAMPLES):
         marks[0].record()
         graph.replay()

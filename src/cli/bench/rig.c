@@ -11,8 +11,8 @@
 static const double sample_seconds = 0.005;
 enum { MAX_RUNS = 256, WARM_UP_SAMPLES = 5 };
 
-// Just after the gigabytes of one case were freed, an H100 has run the next at a fraction of its
-// speed for a while.
+// A GPU that has idled while a case was set up starts at a fraction of its speed, and under a heavy
+// load it then slows to its power limit. So a case runs for this long before it is timed.
 static const double settling_seconds = 1;
 
 enum { PAST_CACHE = 256 << 20, MAX_TURNS = 128 };
