@@ -2,7 +2,6 @@
 #include "hub/http.h"
 
 #include <curl/curl.h>
-#include <dlfcn.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +10,7 @@
 
 #include "common/fail.h"
 #include "common/numbers.h"
+#include "common/symbols.h"
 
 enum { MOST_REDIRECTS = 10 };
 
@@ -40,27 +40,18 @@ typedef struct transfer {
 
 static trd_status load_curl(trd_http *http, trd_error *error)
 {
-    static const char *const names[] = {"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl.4.dylib"};
-    const struct {
-        const char *name;
-        void *pointer;
-    } functions[] = {
+    static const char *const names[] = {"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl.4.dylib",
+                                        NULL};
+    const trd_symbol functions[] = {
         {"curl_easy_init", &http->init},       {"curl_easy_cleanup", &http->cleanup},
         {"curl_easy_setopt", &http->set},      {"curl_easy_getinfo", &http->get},
         {"curl_easy_perform", &http->perform}, {"curl_easy_strerror", &http->describe},
     };
-    void *library = NULL; // never closed: TLS libraries leave handlers to run at exit
-    for (size_t i = 0; i < TRD_COUNT(names) && !library; i++)
-        library = dlopen(names[i], RTLD_NOW | RTLD_LOCAL);
-    for (size_t i = 0; i < TRD_COUNT(functions); i++) {
-        void *function = library ? dlsym(library, functions[i].name) : NULL;
-        if (!function)
-            return TRD_FAIL(error, TRD_IO,
-                            "downloads need libcurl, and %s cannot be loaded; install it (on "
-                            "Debian, `apt-get install libcurl4`), or give a model's folder",
-                            names[0]);
-        memcpy(functions[i].pointer, &function, sizeof function);
-    }
+    if (!trd_load_symbols(names, functions, TRD_COUNT(functions)))
+        return TRD_FAIL(error, TRD_IO,
+                        "downloads need libcurl, and %s cannot be loaded; install it (on "
+                        "Debian, `apt-get install libcurl4`), or give a model's folder",
+                        names[0]);
     http->curl = http->init();
     return http->curl ? TRD_OK : TRD_FAIL(error, TRD_IO, "libcurl failed to start");
 }

@@ -1,19 +1,14 @@
 // Loads libmicrohttpd.
 #include "server/mhd.h"
 
-#include <dlfcn.h>
-#include <string.h>
-
 #include "common/fail.h"
 #include "common/numbers.h"
+#include "common/symbols.h"
 
 trd_status trd_mhd_load(trd_mhd *mhd, trd_error *error)
 {
-    static const char *const names[] = {"libmicrohttpd.so.12", "libmicrohttpd.12.dylib"};
-    const struct {
-        const char *name;
-        void *pointer;
-    } functions[] = {
+    static const char *const names[] = {"libmicrohttpd.so.12", "libmicrohttpd.12.dylib", NULL};
+    const trd_symbol functions[] = {
         {"MHD_start_daemon", &mhd->start},
         {"MHD_quiesce_daemon", &mhd->quiesce},
         {"MHD_stop_daemon", &mhd->stop},
@@ -26,17 +21,10 @@ trd_status trd_mhd_load(trd_mhd *mhd, trd_error *error)
         {"MHD_queue_response", &mhd->queue},
         {"MHD_destroy_response", &mhd->destroy},
     };
-    void *library = NULL; // never closed, like libcurl
-    for (size_t i = 0; i < TRD_COUNT(names) && !library; i++)
-        library = dlopen(names[i], RTLD_NOW | RTLD_LOCAL);
-    for (size_t i = 0; i < TRD_COUNT(functions); i++) {
-        void *function = library ? dlsym(library, functions[i].name) : NULL;
-        if (!function)
-            return TRD_FAIL(error, TRD_IO,
-                            "the server needs libmicrohttpd, and %s cannot be loaded; install it "
-                            "(on Debian, `apt-get install libmicrohttpd12`)",
-                            names[0]);
-        memcpy(functions[i].pointer, &function, sizeof function);
-    }
+    if (!trd_load_symbols(names, functions, TRD_COUNT(functions)))
+        return TRD_FAIL(error, TRD_IO,
+                        "the server needs libmicrohttpd, and %s cannot be loaded; install it "
+                        "(on Debian, `apt-get install libmicrohttpd12`)",
+                        names[0]);
     return TRD_OK;
 }
