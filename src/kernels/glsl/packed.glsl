@@ -179,8 +179,8 @@ vec4 weights_of(PackedRow r, uint unit, uint quad, vec4 readings, uvec2 kept, ui
     return HAS_MINIMUM ? weights - both.y : weights;
 }
 
-// The 4 * QUADS weights from quad `first` of a unit on, as they were loaded. QUADS is 1, 2 or 4, and
-// divides `first`.
+// The weights of `quads` quads from quad `first` of a unit on, as they were loaded. `quads` is 1, 2
+// or 4, and divides `first`.
 struct Codes {
     uvec4 low;
     uint high;

@@ -1,7 +1,7 @@
 // A product of few rows with quantized weights, in plain f32 arithmetic. A group owns TILE_M rows
-// and TILE_N lines of weights. A team of threads takes one unit of inputs at a time, each thread for
-// four lines, which it reads with the same loads. Levels are multiplied by x as they are, and each
-// run with one scale is scaled once.
+// and TILE_N lines of weights. A team of threads takes one unit of inputs at a time, each thread
+// for four lines, which it reads with the same loads. Levels are multiplied by x as they are, and
+// each run with one scale is scaled once.
 //
 // A team shares the work on x: its threads convert a part each, and pass it on through shared
 // memory, along with the sums that the minimums need.
@@ -44,7 +44,6 @@ PackedRow line_at(uint line)
     return PackedRow(lines.address, lines.row + line, lines.book);
 }
 
-// Were these loads of constant memory, NVIDIA's compiler would move each down to its use.
 Unit fetch(uint unit)
 {
     Unit u;
@@ -128,7 +127,8 @@ void multiply(Unit u, uint unit, uint first_half, uint halves)
             w[line] = readings_of(u.words[low_word(quad)][line],
                                   u.words[high_word(quad) % WORDS][line], quad, lines.book);
             if (CROSSES_ROWS)
-                w[line] = weights_of(line_at(line), unit, quad, w[line], kept_scales(u, line), 0, 1);
+                w[line] =
+                    weights_of(line_at(line), unit, quad, w[line], kept_scales(u, line), 0, 1);
         }
         w = transpose(w);
         [[unroll]] for (uint r = 0; r < TILE_M; r++) {
@@ -165,8 +165,8 @@ void main()
     squares = vec4(0);
 
     uint units = trd_units_in(p.inputs);
-    // In this form NVIDIA's compiler keeps one copy of the body. With a fetch ahead of the loop it
-    // made two, and a model decoded a sixth more slowly, though each product timed alone did not.
+    // In this form NVIDIA's compiler keeps one copy of the body. Given a fetch ahead of the loop
+    // it makes two, and a whole model then decodes a sixth more slowly.
     if (units != 0) { // lavapipe makes the loads of a loop that never runs
         [[dont_unroll]] for (uint first = 0; first < units; first += TEAMS) {
             uint unit = first + my_team();

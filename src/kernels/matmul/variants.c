@@ -48,8 +48,9 @@ static uint32_t matvec_packed_shared(const trd_tile *tile, const void *constants
 
 #define PACKED_MATVEC(name, expects, m, n, threads, speed, delay)                                  \
     {"packed-matvec-" name, TRD_ON_VULKAN, TRD_W_PACKED | (expects),                               \
-     &trd_matmul_matvec_packed_code, NULL, {m, n, TRD_UNIT * 4 * (threads) / (n), threads, 0, 0, 0}, \
-     speed, delay, matvec_packed_shared, .prelude = NULL}
+     &trd_matmul_matvec_packed_code, NULL,                                                         \
+     {m, n, TRD_UNIT * 4 * (threads) / (n), threads, 0, 0, 0}, speed, delay, matvec_packed_shared, \
+     .prelude = NULL}
 
 // The driver's loads of a tile that lacks rows are slow.
 #define EDGE_COST(needs) ((needs) & TRD_HAS_COOPMAT2 ? 2 : 0)
@@ -66,7 +67,8 @@ static uint32_t matvec_packed_shared(const trd_tile *tile, const void *constants
 
 #define COOPMAT2(m, n, k, threads, speed, delay)                                                   \
     BOTH_TYPES("coopmat2-" #m "x" #n, coopmat2, TRD_HAS_COOPMAT | TRD_HAS_COOPMAT2,                \
-               TRD_W_PADDED | TRD_OUT_ALIGNED, TRD_ALL, NULL, speed, delay, m, n, k, threads, 0, 0, 0)
+               TRD_W_PADDED | TRD_OUT_ALIGNED, TRD_ALL, NULL, speed, delay,                        \
+               m, n, k, threads, 0, 0, 0)
 
 // `weights` is PADDED or PACKED.
 #define PADDED_NAME ""
@@ -114,7 +116,7 @@ static const trd_variant few_rows[] = {
     PLAIN("matvec-1",       matvec, QUADS,        1,   8,   1024, 256,   12,   500),
     PLAIN("matvec-4",       matvec, QUADS,        4,   8,   512,  128,   35,   600),
     PLAIN("matvec-strided", matvec, STRIDED,      1,   8,   512,  128,   2,    1000),
-    // The fastest has as many threads in all as the device holds at once. Bytes take more registers.
+    // The fastest has about as many threads as the device holds at once, fewer with 8-bit codes.
     //            name          expects                  m  n   threads speed  delay
     PACKED_MATVEC("1x16-wide",  TRD_QUADS,               1, 16, 256,    33.6F, 600),
     PACKED_MATVEC("1x16",       TRD_QUADS,               1, 16, 128,    38,    480),

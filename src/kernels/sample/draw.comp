@@ -34,7 +34,7 @@ float share_of(float score, Cut cut)
     return key_of(score) >= cut.floor && share >= cut.least_share ? share : 0;
 }
 
-// Each word is converted apart: NVIDIA's compiler (580) saturates the low word of a uint64_t(float).
+// The words are converted apart: NVIDIA's compiler (580) saturates the low one of uint64_t(float).
 uint64_t weight_of(float share)
 {
     const float WORD = 4294967296.0;
