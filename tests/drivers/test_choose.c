@@ -60,12 +60,17 @@ typedef struct product {
     int64_t rows, outputs, inputs;
     trd_type x, w, precision;
     bool gated;
+    uint32_t coding; // of quantized weights, in place of `w`
 } product;
+
+static const uint32_t codings[] = {TRD_CODING(4U, 0, 0, TRD_SCALES_SUB_MIN, 0),
+                                   TRD_CODING(8U, 0, 0, TRD_SCALES_NESTED, 1U)};
 
 static const trd_variant *choose_product(const trd_caps *caps, product p)
 {
     uint32_t stride = (uint32_t)trd_round_up(p.inputs, TRD_PADDED_INPUTS);
-    trd_weights weights = {.type = p.w,
+    trd_weights weights = {.type = p.coding ? TRD_NONE : p.w,
+                           .coding = p.coding,
                            .outputs = p.outputs,
                            .inputs = p.inputs,
                            .padded = true,
@@ -160,6 +165,7 @@ static void every_problem_gets_a_kernel_that_fits(void **state)
         p.x = random_type(&random);
         p.w = random_type(&random);
         p.precision = random_type(&random);
+        p.coding = round % 3 ? 0 : codings[trd_random_between(&random, 0, 1)];
         const trd_variant *variant = choose_product(caps, p);
         if (p.x == TRD_F32 && p.precision == TRD_F32) // which promises f32 arithmetic
             assert_false(variant->needs & TRD_HAS_COOPMAT);
@@ -204,7 +210,9 @@ static void large_problems_get_the_best_tier(void **state)
         const trd_caps *caps = cases[i].caps;
         trd_type type = cases[i].type;
         for (int gated = 0; gated < 2; gated++) {
-            product p = {8192, 4096, 4096, type, type, TRD_F32, gated};
+            product p = {8192, 4096, 4096, type, type, TRD_F32, gated, 0};
+            assert_string_equal(family_of(choose_product(caps, p)), cases[i].product);
+            p.coding = codings[0];
             assert_string_equal(family_of(choose_product(caps, p)), cases[i].product);
         }
         assert_string_equal(family_of(choose_attention(caps, type, 4096, 128)), cases[i].attention);
@@ -216,7 +224,7 @@ static void one_row_gets_a_smaller_tile_than_many(void **state)
     (void)state;
     const trd_caps *devices[] = {&h100, &khr_f16, &plain};
     for (size_t i = 0; i < TRD_COUNT(devices); i++) {
-        product p = {1, 4096, 4096, TRD_F16, TRD_F16, TRD_F32, false};
+        product p = {1, 4096, 4096, TRD_F16, TRD_F16, TRD_F32, false, 0};
         uint32_t few = choose_product(devices[i], p)->tile.m;
         p.rows = 8192;
         assert_true(few < choose_product(devices[i], p)->tile.m);
@@ -227,7 +235,9 @@ static void one_row_gets_a_smaller_tile_than_many(void **state)
 static void one_row_stays_off_the_matrix_units(void **state)
 {
     (void)state;
-    product p = {1, 12288, 4096, TRD_F16, TRD_F16, TRD_F32, false};
+    product p = {1, 12288, 4096, TRD_F16, TRD_F16, TRD_F32, false, 0};
+    assert_string_equal(family_of(choose_product(&h100, p)), "plain");
+    p.coding = codings[0];
     assert_string_equal(family_of(choose_product(&h100, p)), "plain");
 }
 

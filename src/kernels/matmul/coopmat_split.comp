@@ -77,7 +77,8 @@ void multiply(uint piece, uint first)
     [[unroll]] for (uint i = 0; i < (PACKED ? 2 * HALVES : 0); i++)
         if (moves_halves())
             rooms[room + (TILE_M + line_of_half(i / 2)) * PITCH + 2 * place_of_half(i / 2) +
-                  i % 2] = decode_chunk(codes[piece * HALVES + i / 2], corner.y, first, i / 2, i % 2);
+                  i % 2] =
+                decode_chunk(codes[piece * HALVES + i / 2], corner.y, first, i / 2, i % 2);
     [[unroll]] for (uint i = 0; i < (PACKED ? 0 : W_LOADS); i++)
         if (TILE_N % LINES_AT_ONCE == 0 || my_line(i) < TILE_N)
             rooms[room + (TILE_M + my_line(i)) * PITCH + my_chunk()] =

@@ -31,20 +31,34 @@ static uint32_t split_shared(const trd_tile *tile, const void *constants, const 
     return tile->parts_k * (uint32_t)trd_max(operands, sums) + books_shared(constants);
 }
 
+// What totals.glsl takes.
+static uint32_t totals_shared(const trd_tile *tile, uint32_t team, uint32_t totals,
+                              const trd_caps *caps)
+{
+    return 16 * tile->threads / (uint32_t)trd_max(team, caps->subgroup_size) * totals * team;
+}
+
+static uint32_t matvec_shared(const trd_tile *tile, const void *constants, const trd_caps *caps)
+{
+    return totals_shared(tile, 1, 2 * tile->m + 1, caps) + books_shared(constants);
+}
+
 static uint32_t matvec_packed_shared(const trd_tile *tile, const void *constants,
                                      const trd_caps *caps)
 {
-    uint32_t team = tile->n / 4, span = (uint32_t)trd_max(team, caps->subgroup_size);
-    uint32_t operands = tile->threads / team * (8 * tile->m + 1);
-    uint32_t sums = tile->threads / span * (tile->m + 1) * team;
-    return 16 * (uint32_t)trd_max(operands, sums) + 4 * tile->m * tile->threads +
-           books_shared(constants);
+    uint32_t team = tile->n / 4, operands = 16 * tile->threads / team * (8 * tile->m + 1);
+    return (uint32_t)trd_max(operands, totals_shared(tile, team, tile->m + 1, caps)) +
+           4 * tile->m * tile->threads + books_shared(constants);
 }
 
 // clang-format off
 #define PLAIN(name, kernel, expects, m, n, k, threads, speed, delay)                               \
     {name, TRD_ON_VULKAN, expects, &trd_matmul_##kernel##_code, NULL,                              \
      {m, n, k, threads, 0, 0, 0}, speed, delay, .prelude = NULL}
+
+#define MATVEC(name, expects, m, threads, speed, delay)                                            \
+    {"matvec-" name, TRD_ON_VULKAN, expects, &trd_matmul_matvec_code, NULL,                        \
+     {m, 8, 4 * (threads), threads, 0, 0, 0}, speed, delay, matvec_shared, .prelude = NULL}
 
 #define PACKED_MATVEC(name, expects, m, n, threads, speed, delay)                                  \
     {"packed-matvec-" name, TRD_ON_VULKAN, TRD_W_PACKED | (expects),                               \
@@ -113,9 +127,10 @@ static const trd_variant tiled_rows[] = {
 
 // These can also norm x.
 static const trd_variant few_rows[] = {
-    PLAIN("matvec-1",       matvec, QUADS,        1,   8,   1024, 256,   12,   500),
-    PLAIN("matvec-4",       matvec, QUADS,        4,   8,   512,  128,   35,   600),
-    PLAIN("matvec-strided", matvec, STRIDED,      1,   8,   512,  128,   2,    1000),
+    //     name       expects  m  threads speed delay
+    MATVEC("1",       QUADS,   1, 256,    12,   500),
+    MATVEC("4",       QUADS,   4, 128,    35,   600),
+    MATVEC("strided", STRIDED, 1, 128,    2,    1000),
     // The fastest has about as many threads as the device holds at once, fewer with 8-bit codes.
     //            name          expects                  m  n   threads speed  delay
     PACKED_MATVEC("1x16-wide",  TRD_QUADS,               1, 16, 256,    33.6F, 600),
