@@ -30,7 +30,7 @@ static trd_status read_desc(const trd_embedder_desc *given, trd_embedder_desc *d
         TRD_TRY(trd_sized_read(desc, sizeof *desc,
                                TRD_SIZE_THROUGH(trd_embedder_desc, batch_tokens), given, error));
     trd_type type = desc->precision;
-    if (type != TRD_NONE && type != TRD_F32 && type != TRD_F16 && type != TRD_BF16)
+    if (!trd_is_float_or_none(type))
         return TRD_FAIL(error, TRD_INVALID, "the precision is type %d, not f32, f16 or bf16",
                         (int)type);
     if (desc->batch_tokens > MOST_BATCH_TOKENS)

@@ -1,5 +1,6 @@
-// With one token for each sequence, a layer is eight operators: norm, QKV, RoPE with the write to
-// the cache, attention, its output, norm, the gated product, and down.
+// A decoder's pass over a paged cache. A layer is norm, QKV, RoPE with the write to the cache,
+// attention, its output, norm, the gated product, and down. A lone token's norms are fused into the
+// products that follow them.
 #include "models/language.h"
 
 #include "common/fail.h"

@@ -57,6 +57,12 @@ typedef struct trd_model {
     TRD_ARRAY(trd_buffer *) vectors;
 } trd_model;
 
+// What a caller may give as a precision, where TRD_NONE asks for the default.
+static inline bool trd_is_float_or_none(trd_type type)
+{
+    return type == TRD_NONE || type == TRD_F32 || type == TRD_F16 || type == TRD_BF16;
+}
+
 // The fastest type for activations that keeps an embedding within cosine 0.999 of f32.
 trd_type trd_model_default_precision(const trd_config *config, const trd_device_info *device);
 

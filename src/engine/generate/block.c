@@ -5,7 +5,7 @@
 #include "engine/batch.h"
 
 enum {
-    // Products have a kernel for each count of rows up to this, so padding would cost.
+    // Up to about this many rows, a product takes longer for each, so padding would cost.
     MOST_EXACT_ROWS = 8,
     // Attention divides its keys by max_length, so a short context must not be given a long one.
     LEAST_MAX_LENGTH = 256,

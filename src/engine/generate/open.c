@@ -14,11 +14,6 @@ void trd_generator_desc_init(trd_generator_desc *desc, size_t size)
     trd_sized_init(desc, size, &(trd_generator_desc){0}, sizeof *desc);
 }
 
-static bool is_float_or_none(trd_type type)
-{
-    return type == TRD_NONE || type == TRD_F32 || type == TRD_F16 || type == TRD_BF16;
-}
-
 static trd_status read_desc(const trd_generator_desc *given, trd_generator_desc *desc,
                             trd_error *error)
 {
@@ -26,10 +21,10 @@ static trd_status read_desc(const trd_generator_desc *given, trd_generator_desc 
     if (given)
         TRD_TRY(trd_sized_read(desc, sizeof *desc, TRD_SIZE_THROUGH(trd_generator_desc, cache_type),
                                given, error));
-    if (!is_float_or_none(desc->precision))
+    if (!trd_is_float_or_none(desc->precision))
         return TRD_FAIL(error, TRD_INVALID, "precision is type %d, not f32, f16 or bf16",
                         (int)desc->precision);
-    if (!is_float_or_none(desc->cache_type) && desc->cache_type != TRD_E4M3)
+    if (!trd_is_float_or_none(desc->cache_type) && desc->cache_type != TRD_E4M3)
         return TRD_FAIL(error, TRD_INVALID, "cache_type is type %d, not f32, f16, bf16 or e4m3",
                         (int)desc->cache_type);
     return TRD_OK;
