@@ -9,6 +9,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wvla -Wformat=2 -Wstrict-prototypes
                     -Wmissing-prototypes)
+# A project that includes this one may have no build type, and the CPU kernels would then crawl.
+add_compile_options($<$<CONFIG:>:-O2>)
 if(TREADLE_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -30,6 +30,7 @@ file(STRINGS ${TREADLE_VULKAN_INCLUDE}/vulkan/vulkan_core.h headers_have_bf16
 if(NOT compiler_failed AND headers_have_bf16)
   set(TREADLE_MATRIX_TIERS ON)
 else()
+  list(APPEND TREADLE_LEFT_OUT "Vulkan's matrix tiers")
   set(severity WARNING)
   if(TREADLE_REQUIRE_TIERS)
     set(severity FATAL_ERROR)

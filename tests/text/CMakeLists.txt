@@ -11,4 +11,4 @@ treadle_add_test(unicode treadle PkgConfig::utf8proc)
 # For the Python tests.
 add_executable(text_requests text_requests.c)
 target_include_directories(text_requests PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(text_requests PRIVATE treadle-model-objects)
+target_link_libraries(text_requests PRIVATE treadle-model-objects treadle)
