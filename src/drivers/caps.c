@@ -11,6 +11,10 @@ static const struct {
     const char *name;
 } names[] = {
     {TRD_HAS_AVX2, "avx2"},
+    {TRD_HAS_AVX512, "avx512"},
+    {TRD_HAS_AVX512_VNNI, "avx512-vnni"},
+    {TRD_HAS_NEON, "neon"},
+    {TRD_HAS_NEON_DOT, "neon-dot"},
     {TRD_HAS_SUBGROUPS, "subgroups"},
     {TRD_HAS_SUBGROUP_CONTROL, "subgroup-control"},
     {TRD_HAS_NATIVE_F16, "native-f16"},

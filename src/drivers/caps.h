@@ -20,6 +20,11 @@ enum {
     TRD_HAS_COOPMAT = 1 << 12,          // square f16 matrices that a subgroup shares
     TRD_HAS_COOPMAT2 = 1 << 13,         // matrices that a workgroup shares, with tensor loads
     TRD_HAS_BF16_MATRICES = 1 << 14,    // those two in bf16 as well
+
+    TRD_HAS_AVX512 = 1 << 15,      // F, BW, DQ and VL
+    TRD_HAS_AVX512_VNNI = 1 << 16, // dot products of bytes
+    TRD_HAS_NEON = 1 << 19,
+    TRD_HAS_NEON_DOT = 1 << 20, // dot products of bytes
 };
 
 typedef struct trd_caps {

@@ -1,13 +1,17 @@
 // Each operator's CPU kernels are compiled once for each level of instructions, and each copy has a
-// table of its own: trd_OPERATOR_portable, trd_OPERATOR_avx2.
+// table of its own: trd_OPERATOR_portable, trd_OPERATOR_avx2 and so on.
 #ifndef TRD_KERNELS_CPU_LEVELS_H
 #define TRD_KERNELS_CPU_LEVELS_H
 
 #include "kernels/variant.h"
 
-#ifdef __x86_64__
-#define TRD_DECLARE_CPU_TABLES(op) extern const trd_variant_table op##_avx2, op##_portable
-#define TRD_CPU_TABLES(op) &op##_avx2, &op##_portable
+#if defined(__x86_64__)
+#define TRD_DECLARE_CPU_TABLES(op)                                                                 \
+    extern const trd_variant_table op##_avx512, op##_avx2, op##_portable
+#define TRD_CPU_TABLES(op) &op##_avx512, &op##_avx2, &op##_portable
+#elif defined(__aarch64__)
+#define TRD_DECLARE_CPU_TABLES(op) extern const trd_variant_table op##_neon, op##_portable
+#define TRD_CPU_TABLES(op) &op##_neon, &op##_portable
 #else
 #define TRD_DECLARE_CPU_TABLES(op) extern const trd_variant_table op##_portable
 #define TRD_CPU_TABLES(op) &op##_portable

@@ -10,13 +10,21 @@
 #ifdef __x86_64__
 #include <cpuid.h>
 
-static uint32_t find_features(void)
+// Doing without a level also leaves out all that builds on it.
+static uint32_t find_features(uint32_t without)
 {
     unsigned a, b, c, d;
     bool has_f16c = __get_cpuid(1, &a, &b, &c, &d) && (c & bit_F16C);
     // The built-in also knows whether the system saves the wide registers.
     bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && has_f16c;
-    return has_avx2 ? TRD_HAS_AVX2 : 0;
+    bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+    if (!has_avx2 || without & TRD_HAS_AVX2)
+        return 0;
+    if (!has_avx512 || without & TRD_HAS_AVX512)
+        return TRD_HAS_AVX2;
+    uint32_t further = __builtin_cpu_supports("avx512vnni") ? TRD_HAS_AVX512_VNNI : 0;
+    return TRD_HAS_AVX2 | TRD_HAS_AVX512 | (further & ~without);
 }
 
 static bool find_brand(char *name, size_t size)
@@ -38,11 +46,21 @@ static bool find_brand(char *name, size_t size)
 #else
 #ifdef __APPLE__
 #include <sys/sysctl.h>
+#elif defined(__linux__)
+#include <sys/auxv.h>
 #endif
 
-static uint32_t find_features(void)
+static uint32_t find_features(uint32_t without)
 {
-    return 0;
+    uint32_t found = 0;
+#if defined(__aarch64__) && defined(__APPLE__)
+    found = TRD_HAS_NEON | TRD_HAS_NEON_DOT; // every Mac with an Arm processor has both
+#elif defined(__aarch64__) && defined(__linux__)
+    found = TRD_HAS_NEON | (getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? TRD_HAS_NEON_DOT : 0);
+#elif defined(__aarch64__)
+    found = TRD_HAS_NEON;
+#endif
+    return without & TRD_HAS_NEON ? 0 : found & ~without;
 }
 
 static bool find_brand(char *name, size_t size)
@@ -73,7 +91,7 @@ static uint64_t find_memory(void)
 trd_facts trd_host_facts(uint32_t threads, uint32_t without)
 {
     trd_caps caps = {
-        .features = TRD_ON_CPU | (find_features() & ~without),
+        .features = TRD_ON_CPU | find_features(without),
         .units = threads ? threads : trd_processor_count(),
         .max_threads = 1,
         .shared_bytes = TRD_CPU_SHARED_BYTES,

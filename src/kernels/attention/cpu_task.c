@@ -98,8 +98,9 @@ void trd_read_heads(const trd_task *t, trd_span keys, float *k, float *v)
             memset(v, 0, v_step * sizeof *v);
         } else if (c->layout_kind == TRD_LAYOUT_SPLIT) {
             read_split_key(t, at.k, k);
-            if (i == 0 || key % TRD_LANES == 0) // no page is smaller
-                read_split_values(t, at.v, trd_min(keys.count - i, TRD_LANES - key % TRD_LANES), v);
+            uint32_t run = trd_least(TRD_LANES, 1U << t->p->paging.page_shift);
+            if (i == 0 || key % run == 0)
+                read_split_values(t, at.v, trd_min(keys.count - i, run - key % run), v);
         } else {
             trd_read_all(k, trd_dense_line(at.k, c->kv_type, c->width));
             trd_read_all(v, trd_dense_line(at.v, c->kv_type, c->value_width));

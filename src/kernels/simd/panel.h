@@ -11,8 +11,8 @@
 
 enum {
     TRD_PANEL_VECTORS = TRD_CPU_PANEL / TRD_LANES,
-    // Sums take three quarters of the registers.
-    TRD_PANEL_ROWS = TRD_REGISTERS * 3 / 4 / TRD_PANEL_VECTORS,
+    // Sums take up to three quarters of the registers.
+    TRD_PANEL_ROWS = TRD_LANES == 16 ? 6 : TRD_REGISTERS * 3 / 4 / TRD_PANEL_VECTORS,
 };
 
 // Addresses that will soon be needed, `step` bytes apart. They are never read, so need not exist.

@@ -1,5 +1,5 @@
-// The level that runs anywhere: four lanes, which compilers map to SSE2, NEON and the like. Another
-// level is a header with the same names, a line in vector.h and one in CMakeLists.txt.
+// The level that runs anywhere: four lanes, which compilers map to SSE2 and the like. Another level
+// is a header with the same names, and a line each in vector.h, cpu_levels.h and CMakeLists.txt.
 #ifndef TRD_KERNELS_SIMD_PORTABLE_H
 #define TRD_KERNELS_SIMD_PORTABLE_H
 
@@ -10,11 +10,7 @@
 #define TRD_LEVEL_NEEDS TRD_ON_CPU
 #define TRD_LEVEL_SPEED 1.0F // scales trd_variant.speed, so that any row of a higher level wins
 #define TRD_LANES 4
-#ifdef __aarch64__
-#define TRD_REGISTERS 32
-#else
 #define TRD_REGISTERS 16
-#endif
 
 #include "kernels/simd/types.h"
 

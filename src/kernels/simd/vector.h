@@ -8,8 +8,12 @@
 #include "drivers/cpu/host.h"
 #include "kernels/cpu_levels.h"
 
-#ifdef TRD_LEVEL_AVX2
+#if defined(TRD_LEVEL_AVX512)
+#include "kernels/simd/avx512.h"
+#elif defined(TRD_LEVEL_AVX2)
 #include "kernels/simd/avx2.h"
+#elif defined(TRD_LEVEL_NEON)
+#include "kernels/simd/neon.h"
 #else
 #include "kernels/simd/portable.h"
 #endif
@@ -71,7 +75,7 @@ TRD_INLINE trd_vec trd_load_as(const void *from, trd_type type)
 TRD_INLINE trd_vec trd_settled(trd_vec sum)
 {
 #ifdef __x86_64__
-    __asm__ volatile("" : "+x"(sum));
+    __asm__ volatile("" : "+v"(sum));
 #endif
     return sum;
 }
