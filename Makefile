@@ -15,9 +15,9 @@ PYTEST := $(VULKAN) $(TOOLS)/python -m pytest -q
 SOURCES = find $(wildcard include src tests examples bench) -name
 
 .NOTPARALLEL:
-.PHONY: all run test test-slow test-sanitize test-threads lint format
+.PHONY: all run test test-slow test-sanitize test-threads test-neon lint format
 .PHONY: slow-pytest slow-check slow-devices
-.PHONY: setup setup-test setup-slow setup-lint clean help
+.PHONY: setup setup-test setup-slow setup-neon setup-lint clean help
 
 all: build/CMakeCache.txt ## build build/treadle and the library for Python, installing nothing
 	cmake --build build -j $(JOBS)
@@ -60,6 +60,11 @@ test-threads: setup-test ## the server's tests, with a short soak, under ThreadS
 	cmake --build build/threads -j $(JOBS) --target treadle-program
 	TREADLE=build/threads/treadle TREADLE_SOAK_SECONDS=5 $(PYTEST) tests/server
 
+test-neon: setup-neon ## the CPU's kernels for 64-bit Arm, cross-compiled and run under qemu-user
+	cmake -S tests/neon -B build/neon -G Ninja
+	cmake --build build/neon -j $(JOBS)
+	qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu build/neon/check_neon
+
 lint: setup-lint all ## check formatting, and run clang-tidy, ruff, mypy and shellcheck
 	$(SOURCES) '*.[ch]' | xargs clang-format --dry-run --Werror
 	$(TOOLS)/ruff format --check
@@ -76,7 +81,7 @@ format: setup-lint ## format all C and Python
 setup: ## get what the build needs
 	@scripts/setup build
 
-setup-test setup-slow setup-lint:
+setup-test setup-slow setup-neon setup-lint:
 	@scripts/setup build $(@:setup-%=%)
 
 clean: ## remove build/
