@@ -12,6 +12,8 @@ TRD_INLINE int32_t trd_int_at(uint64_t address, uint32_t index, int32_t otherwis
 
 #include "kernels/attention/work.h"
 
+enum { TRD_TILED_ROWS = 128, TRD_TILED_KEYS = 96, TRD_DECODE_ROWS = 8, TRD_DECODE_KEYS = 32 };
+
 typedef struct trd_task {
     const trd_attention_params *p;
     const trd_attention_constants *c;
@@ -35,11 +37,21 @@ TRD_INLINE int64_t trd_padded(int64_t width)
     return trd_round_up(width, TRD_LANES);
 }
 
+// The floats from one key, or value, to the next there: an odd number of cache lines, which spreads
+// them over the sets.
+enum { TRD_HEAD_STRIDE = TRD_MAX_HEAD_WIDTH + 16 };
+
+TRD_INLINE bool trd_has_biases(const trd_task *t)
+{
+    return t->c->mask_type || t->c->sparse || t->p->slopes;
+}
+
 // clang-format off
 #define trd_query_line       TRD_AT_LEVEL(trd_query_line)
 #define trd_result_line      TRD_AT_LEVEL(trd_result_line)
 #define trd_store_totals     TRD_AT_LEVEL(trd_store_totals)
 #define trd_fetch_heads      TRD_AT_LEVEL(trd_fetch_heads)
+#define trd_find_places      TRD_AT_LEVEL(trd_find_places)
 #define trd_read_heads       TRD_AT_LEVEL(trd_read_heads)
 #define trd_is_plain         TRD_AT_LEVEL(trd_is_plain)
 #define trd_find_bias        TRD_AT_LEVEL(trd_find_bias)
@@ -58,7 +70,15 @@ void trd_store_totals(const trd_task *t, uint32_t row, float top, float total);
 // Starts to bring keys and values into the cache.
 void trd_fetch_heads(const trd_task *t, trd_span keys);
 
-// Copies keys and values side by side as f32, each filled out to a trd_padded width.
+typedef struct trd_places {
+    uint64_t k[TRD_DECODE_KEYS], v[TRD_DECODE_KEYS];
+} trd_places;
+
+// Returns whether there are keys, and all their heads can be loaded as they lie, in whole vectors.
+// If so it gives their addresses, and repeats the last to fill `places`.
+bool trd_find_places(const trd_task *t, trd_span keys, trd_places *places);
+
+// Copies keys and values as f32, TRD_HEAD_STRIDE apart, each filled out to a trd_padded width.
 void trd_read_heads(const trd_task *t, trd_span keys, float *k, float *v);
 
 // Whether each of the rows sees each of the keys, with no bias.
@@ -79,7 +99,6 @@ TRD_INLINE trd_vec trd_capped(trd_vec scores, float softcap)
     return trd_tanh(scores / softcap) * softcap;
 }
 
-enum { TRD_TILED_ROWS = 128, TRD_TILED_KEYS = 96, TRD_DECODE_ROWS = 8, TRD_DECODE_KEYS = 32 };
 trd_host_kernel trd_attend_tiled, trd_attend_decode;
 
 #endif

@@ -64,6 +64,28 @@ void trd_fetch_heads(const trd_task *t, trd_span keys)
     }
 }
 
+bool trd_find_places(const trd_task *t, trd_span keys, trd_places *places)
+{
+    const trd_attention_constants *c = t->c;
+    if (keys.count == 0 || c->layout_kind == TRD_LAYOUT_SPLIT || trd_is_fp8(c->kv_type) ||
+        (c->width | c->value_width) % TRD_LANES)
+        return false;
+    uint32_t within_page = c->layout_kind ? (1U << t->p->paging.page_shift) - 1 : UINT32_MAX;
+    uint64_t k_stride = t->p->k.token_stride, v_stride = t->p->v.token_stride;
+    place at = {0};
+    for (uint32_t i = 0; i < TRD_DECODE_KEYS; i++) {
+        if (i < keys.count)
+            at = i > 0 && (keys.first + i) & within_page
+                     ? (place){at.k + k_stride, at.v + v_stride, true}
+                     : place_of(t, keys.first + i);
+        if (!at.present)
+            return false;
+        places->k[i] = at.k;
+        places->v[i] = at.v;
+    }
+    return true;
+}
+
 static void read_split_key(const trd_task *t, uint64_t address, float *k)
 {
     char joined[TRD_MAX_HEAD_WIDTH * sizeof(float)];
@@ -82,20 +104,19 @@ static void read_split_values(const trd_task *t, uint64_t address, int64_t token
             square[i] = trd_read(trd_dense_line(address, t->c->kv_type, tokens), 0);
         trd_transpose_square(square);
         for (int i = 0; i < TRD_LANES && i < tokens; i++)
-            trd_store(v + i * trd_padded(width) + column, square[i]);
+            trd_store(v + i * TRD_HEAD_STRIDE + column, square[i]);
     }
 }
 
 void trd_read_heads(const trd_task *t, trd_span keys, float *k, float *v)
 {
     const trd_attention_constants *c = t->c;
-    int64_t k_step = trd_padded(c->width), v_step = trd_padded(c->value_width);
-    for (uint32_t i = 0; i < keys.count; i++, k += k_step, v += v_step) {
+    for (uint32_t i = 0; i < keys.count; i++, k += TRD_HEAD_STRIDE, v += TRD_HEAD_STRIDE) {
         uint32_t key = keys.first + i;
         place at = place_of(t, key);
         if (!at.present) {
-            memset(k, 0, k_step * sizeof *k);
-            memset(v, 0, v_step * sizeof *v);
+            memset(k, 0, trd_padded(c->width) * sizeof *k);
+            memset(v, 0, trd_padded(c->value_width) * sizeof *v);
         } else if (c->layout_kind == TRD_LAYOUT_SPLIT) {
             read_split_key(t, at.k, k);
             uint32_t run = trd_least(TRD_LANES, 1U << t->p->paging.page_shift);
@@ -113,8 +134,7 @@ bool trd_is_plain(const trd_task *t, trd_span rows, trd_span keys)
     trd_batch b = t->p->batch;
     int32_t first = trd_position_of(b, t->work, rows.first);
     int32_t last = trd_position_of(b, t->work, rows.first + rows.count - 1);
-    return !t->c->mask_type && !t->c->sparse && !t->p->slopes &&
-           trd_first_seen(b, last, t->work.end) <= keys.first &&
+    return !trd_has_biases(t) && trd_first_seen(b, last, t->work.end) <= keys.first &&
            trd_end_seen(b, first, t->work.end) >= keys.first + keys.count;
 }
 

@@ -9,11 +9,13 @@
 #include "kernels/attention/cpu.h"
 #include "kernels/simd/panel.h"
 
-enum { PANEL = TRD_CPU_PANEL, KEYS = TRD_TILED_KEYS };
+enum { PANEL = TRD_CPU_PANEL, STRIP = TRD_STRIP_PANELS, KEYS = TRD_TILED_KEYS };
 
 // The running state of a panel of rows.
 typedef struct row_panel {
     trd_span rows;
+    // A row sees the keys from its `begin` up to its `end`. Both rise with the rows.
+    int32_t begin[PANEL], end[PANEL];
     float top[PANEL];   // the largest score so far
     float total[PANEL]; // of the weights, which are exp(score - top)
     float *queries;     // scaled
@@ -22,8 +24,8 @@ typedef struct row_panel {
 
 // Keys and values are copied here. In place, their strides would crowd them into few cache sets.
 typedef struct workspace {
-    float scores[KEYS * PANEL], bias[KEYS * PANEL];
-    float keys[KEYS * TRD_MAX_HEAD_WIDTH], values[KEYS * TRD_MAX_HEAD_WIDTH];
+    float scores[STRIP][KEYS * PANEL], bias[STRIP][KEYS * PANEL];
+    float keys[KEYS * TRD_HEAD_STRIDE], values[KEYS * TRD_HEAD_STRIDE];
     float panels[2 * TRD_TILED_ROWS * TRD_MAX_HEAD_WIDTH];
 } workspace;
 TRD_FITS_SHARED(workspace);
@@ -71,49 +73,93 @@ static void weigh_scores(row_panel *panel, float *scores, int64_t keys, int64_t 
     }
 }
 
-// Adds the first `keys` keys of the workspace to a panel.
-static void attend(const trd_task *t, row_panel *panel, workspace *w, int64_t keys, bool plain)
+// The panels of rows that are multiplied at once, and the keys that they may see.
+typedef struct strip {
+    row_panel *panels;
+    int count;
+    trd_span keys;
+    bool biased; // by the workspace's biases, and not only by where the keys lie
+} strip;
+
+TRD_INLINE void multiply(trd_panel_product product, int panels)
+{
+    if (panels == STRIP)
+        trd_panel_multiply(product, (trd_panel_form){TRD_F32, STRIP, false});
+    else
+        trd_panel_multiply(product, (trd_panel_form){TRD_F32, 1, false});
+}
+
+// Hides the keys that lie after a row's position, or before its window.
+static void hide_unseen(const row_panel *panel, trd_span keys, float *scores)
+{
+    for (int column = 0; column < PANEL; column += TRD_LANES) {
+        trd_ints begin = (trd_ints)trd_load(panel->begin + column);
+        trd_ints end = (trd_ints)trd_load(panel->end + column);
+        for (uint32_t i = 0; i < keys.count; i++) {
+            int32_t key = (int32_t)(keys.first + i);
+            float *at = scores + i * PANEL + column;
+            if (key < panel->begin[PANEL - 1] || key >= panel->end[0])
+                trd_store(at, trd_select((key >= begin) & (key < end), trd_load(at),
+                                         trd_splat(-INFINITY)));
+        }
+    }
+}
+
+static void attend(const trd_task *t, const strip *s, workspace *w)
 {
     const trd_attention_constants *c = t->c;
+    int64_t keys = s->keys.count;
     trd_panel_product scores = {
         .a = w->keys,
-        .a_stride = trd_padded(c->width),
+        .a_stride = TRD_HEAD_STRIDE,
         .a_step = 1,
-        .panel = (const char *)panel->queries,
         .panel_step = PANEL,
         .rows = keys,
         .depth = c->width,
-        .sums = w->scores,
         .sums_stride = PANEL,
     };
-    trd_panel_multiply(scores, TRD_F32, false);
-    for (int64_t i = 0; c->capped && i < keys * PANEL; i += TRD_LANES)
-        trd_store(w->scores + i, trd_capped(trd_load(w->scores + i), t->p->softcap));
-    for (int64_t i = 0; !plain && i < keys * PANEL; i += TRD_LANES)
-        trd_store(w->scores + i, trd_biased(trd_load(w->scores + i), trd_load(w->bias + i)));
-    weigh_scores(panel, w->scores, keys, c->value_width);
     trd_panel_product sums = {
         .a = w->values,
         .a_stride = 1,
-        .a_step = trd_padded(c->value_width),
-        .panel = (const char *)w->scores,
+        .a_step = TRD_HEAD_STRIDE,
         .panel_step = PANEL,
         .rows = c->value_width,
         .depth = keys,
-        .sums = panel->sums,
         .sums_stride = PANEL,
         .add = true,
     };
-    trd_panel_multiply(sums, TRD_F32, false);
+    TRD_UNROLL
+    for (int p = 0; p < STRIP; p++) {
+        const row_panel *panel = &s->panels[trd_min(p, s->count - 1)];
+        scores.panels[p] = (const char *)panel->queries;
+        scores.sums[p] = w->scores[p];
+        sums.panels[p] = (const char *)w->scores[p];
+        sums.sums[p] = panel->sums;
+    }
+    multiply(scores, s->count);
+    for (int p = 0; p < s->count; p++) {
+        float *own = w->scores[p];
+        for (int64_t i = 0; c->capped && i < keys * PANEL; i += TRD_LANES)
+            trd_store(own + i, trd_capped(trd_load(own + i), t->p->softcap));
+        for (int64_t i = 0; s->biased && i < keys * PANEL; i += TRD_LANES)
+            trd_store(own + i, trd_biased(trd_load(own + i), trd_load(w->bias[p] + i)));
+        if (!s->biased)
+            hide_unseen(&s->panels[p], s->keys, own);
+        weigh_scores(&s->panels[p], own, keys, c->value_width);
+    }
+    multiply(sums, s->count);
 }
 
-static bool find_biases(const trd_task *t, trd_span rows, trd_span keys, float *bias)
+static bool find_biases(const trd_task *t, const strip *s, workspace *w)
 {
     bool any = false;
-    if (rows.count < PANEL)
-        memset(bias, 0, (size_t)keys.count * PANEL * sizeof *bias);
-    for (uint32_t i = 0; i < rows.count; i++)
-        any = trd_find_bias(t, rows.first + i, keys, bias + i, PANEL) || any;
+    for (int p = 0; p < s->count; p++) {
+        trd_span rows = s->panels[p].rows;
+        if (rows.count < PANEL)
+            memset(w->bias[p], 0, (size_t)s->keys.count * PANEL * sizeof(float));
+        for (uint32_t i = 0; i < rows.count; i++)
+            any = trd_find_bias(t, rows.first + i, s->keys, w->bias[p] + i, PANEL) || any;
+    }
     return any;
 }
 
@@ -121,20 +167,19 @@ static bool find_biases(const trd_task *t, trd_span rows, trd_span keys, float *
 static void attend_block(const trd_task *t, row_panel *panels, workspace *w, trd_span block)
 {
     bool read = false;
-    for (row_panel *panel = panels; panel < panels + trd_pieces(t->work.rows, PANEL); panel++) {
-        trd_span rows = panel->rows;
-        int32_t last = trd_position_of(t->p->batch, t->work, rows.first + rows.count - 1);
-        uint32_t end = trd_end_seen(t->p->batch, last, block.first + block.count);
-        if (end <= block.first)
+    int count = (int)trd_pieces(t->work.rows, PANEL);
+    for (int first = 0; first < count; first += STRIP) {
+        strip s = {panels + first, (int)trd_min(STRIP, count - first), block, trd_has_biases(t)};
+        uint32_t end = trd_least(s.panels[s.count - 1].end[PANEL - 1], block.first + block.count);
+        if (end <= trd_max(block.first, s.panels->begin[0]))
             continue;
-        trd_span keys = {block.first, end - block.first};
-        bool plain = trd_is_plain(t, rows, keys);
-        if (!plain && !find_biases(t, rows, keys, w->bias))
+        s.keys.count = end - block.first;
+        if (s.biased && !find_biases(t, &s, w))
             continue;
         if (!read)
             trd_read_heads(t, block, w->keys, w->values);
         read = true;
-        attend(t, panel, w, keys.count, plain);
+        attend(t, &s, w);
     }
 }
 
@@ -144,6 +189,12 @@ static void begin_panel(const trd_task *t, row_panel *panel, workspace *w, uint3
     panel->rows = (trd_span){first, trd_least(PANEL, t->work.rows - first)};
     panel->queries = w->panels + first * (width + value_width);
     panel->sums = panel->queries + PANEL * width;
+    for (uint32_t i = 0; i < PANEL; i++) { // spare columns repeat the last row
+        uint32_t row = first + trd_least(i, panel->rows.count - 1);
+        int32_t position = trd_position_of(t->p->batch, t->work, row);
+        panel->begin[i] = (int32_t)trd_first_seen(t->p->batch, position, t->work.end);
+        panel->end[i] = (int32_t)trd_end_seen(t->p->batch, position, t->work.end);
+    }
     uint64_t addresses[PANEL];
     trd_columns queries = columns_of(t, panel->rows, trd_query_line, addresses);
     for (int64_t i = 0; i < queries.count; i++)

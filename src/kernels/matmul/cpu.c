@@ -1,6 +1,6 @@
 // Matrix products on the CPU. A group takes `tile.k` inputs at a time: it copies that block of its
-// rows of x as f32, where it stays in the second-level cache, and multiplies it by one panel of W
-// after another, each small enough for the first. Meanwhile the next panel is fetched. Sums collect
+// rows of x as f32, where it stays in the second-level cache, and multiplies it by one strip of W
+// after another, each small enough for the first. Meanwhile the next strip is fetched. Sums collect
 // in f32, and the bias, activation, gate and residual are applied as they are written.
 //
 // Quantized weights are decoded into such a panel. A few rows go to cpu_codes.c if W is quantized,
@@ -11,6 +11,7 @@
 
 enum {
     PANEL = TRD_CPU_PANEL,
+    STRIP = TRD_STRIP_PANELS,
     MAX_ROWS = 192,
     MAX_COLUMNS = TRD_MAX_OUTPUTS,
     MAX_DEPTH = 384,
@@ -20,7 +21,7 @@ enum {
 };
 
 typedef struct workspace {
-    float panel[MAX_DEPTH * PANEL];
+    float panels[STRIP][MAX_DEPTH * PANEL];
     float x[MAX_ROWS * X_STRIDE];
     float sums[MAX_ROWS * SUMS_STRIDE]; // those of U follow those of W in each row
 } workspace;
@@ -78,9 +79,9 @@ static void copy_panel(float *to, const trd_columns *from)
         widen_panel(to, from->first, TRD_BF16);
 }
 
-// Has the product fetch a share of what follows it: the next block of x or, after the last, the
-// lines that the results will touch.
-static void plan_fetches(trd_panel_product *product, const trd_matmul_task *t, piece at)
+// Finds a piece's share of the fetching of what follows it: the next block of x or, after the last,
+// the lines that the results will touch.
+static void plan_fetches(trd_walk by_row[2], const trd_matmul_task *t, piece at)
 {
     const trd_matmul_params *p = t->p;
     if (at.input + at.depth < p->inputs) {
@@ -89,84 +90,115 @@ static void plan_fetches(trd_panel_product *product, const trd_matmul_task *t, p
         uint64_t stride = p->x_stride * trd_bytes_of(x.type);
         if ((int64_t)offset >= at.depth * x.step)
             offset = stride = 0;
-        product->by_row[0] = (trd_walk){x.address + offset, stride};
-        product->by_row[1] = (trd_walk){x.address + offset + TRD_CACHE_LINE, stride};
+        by_row[0] = (trd_walk){x.address + offset, stride};
+        by_row[1] = (trd_walk){x.address + offset + TRD_CACHE_LINE, stride};
         return;
     }
     int64_t column = at.panel % count_panels(t) * PANEL;
     trd_line out = trd_line_part(trd_result_line(t, 0), column, 0);
     trd_line residual = trd_line_part(trd_residual_line(t, 0), column, 0);
-    product->by_row[0] = (trd_walk){out.address, p->result_stride * trd_bytes_of(out.type)};
-    product->by_row[1] =
+    by_row[0] = (trd_walk){out.address, p->result_stride * trd_bytes_of(out.type)};
+    by_row[1] =
         residual.type == TRD_NONE
-            ? product->by_row[0]
+            ? by_row[0]
             : (trd_walk){residual.address, p->residual_stride * trd_bytes_of(residual.type)};
 }
 
-// The common case, compiled with a constant step.
-static void multiply_f32_panel(trd_panel_product product, const float *panel)
+// The common case, compiled with constant steps.
+static void multiply_f32_strip(trd_panel_product product)
 {
-    product.panel = (const char *)panel;
     product.panel_step = PANEL;
     product.a_stride = X_STRIDE;
     product.a_step = 1;
-    trd_panel_multiply(product, TRD_F32, true);
+    trd_panel_multiply(product, (trd_panel_form){TRD_F32, STRIP, true});
 }
 
-// The product of the block of x with a piece, whose panel is yet to be set.
-static trd_panel_product product_for(const trd_matmul_task *t, workspace *w, piece at)
+// The pieces that are multiplied at once, and those that will take their places.
+typedef struct strip {
+    piece at[STRIP], next[STRIP];
+} strip;
+
+// A strip that lacks a panel repeats its last.
+static strip strip_at(piece first, int64_t panels)
+{
+    strip s;
+    bool last = first.panel + STRIP >= panels;
+    for (int i = 0; i < STRIP; i++) {
+        s.at[i] = (piece){trd_min(first.panel + i, panels - 1), first.input, first.depth};
+        s.next[i] = (piece){trd_min((last ? 0 : first.panel + STRIP) + i, panels - 1),
+                            first.input + (last ? first.depth : 0), 0};
+    }
+    return s;
+}
+
+// The product of the block of x with the workspace's panels.
+static trd_panel_product product_for(const trd_matmul_task *t, workspace *w, const strip *s)
 {
     trd_panel_product product = {
         .a = w->x,
         .a_stride = X_STRIDE,
         .a_step = 1,
         .rows = t->rows,
-        .depth = at.depth,
-        .sums = w->sums + at.panel * PANEL,
+        .depth = s->at->depth,
         .sums_stride = SUMS_STRIDE,
-        .add = at.input > 0,
+        .add = s->at->input > 0,
     };
-    plan_fetches(&product, t, at);
+    for (int i = 0; i < STRIP; i++) {
+        product.panels[i] = (const char *)w->panels[i];
+        product.sums[i] = w->sums + (s->at->panel + i) * PANEL;
+        plan_fetches(&product.by_row[2 * i], t, s->at[i]);
+    }
     return product;
 }
 
-static void multiply_quantized_piece(const trd_matmul_task *t, const trd_packed packed[2],
-                                     workspace *w, piece at, piece next)
+static void multiply_quantized_strip(const trd_matmul_task *t, const trd_packed packed[2],
+                                     workspace *w, const strip *s)
 {
     int64_t panels = count_panels(t), first = t->left / PANEL;
-    trd_decode_panel(w->panel, &packed[at.panel / panels], first + at.panel % panels, at.input,
-                     at.depth);
-    trd_panel_product product = product_for(t, w, at);
     int64_t input_bytes = trd_codes_offset(t->c.w_coding, 1) / TRD_UNIT;
-    product.by_step = (trd_walk){
-        trd_codes_address(&packed[next.panel / panels], first + next.panel % panels, next.input),
-        trd_ceil_div(input_bytes, trd_panel_passes(t->rows))};
-    multiply_f32_panel(product, w->panel);
+    trd_panel_product product = product_for(t, w, s);
+    for (int i = 0; i < STRIP; i++) {
+        piece at = s->at[i], next = s->next[i];
+        trd_decode_panel(w->panels[i], &packed[at.panel / panels], first + at.panel % panels,
+                         at.input, at.depth);
+        product.by_step[i] = (trd_walk){trd_codes_address(&packed[next.panel / panels],
+                                                          first + next.panel % panels, next.input),
+                                        trd_ceil_div(input_bytes, trd_panel_passes(t->rows))};
+    }
+    multiply_f32_strip(product);
 }
 
-static void multiply_piece(const trd_matmul_task *t, workspace *w, piece at, piece next)
+static void multiply_strip(const trd_matmul_task *t, workspace *w, const strip *s)
 {
     trd_type type = t->c.w_type;
-    trd_columns columns = find_piece(t, at);
     int64_t passes = trd_panel_passes(t->rows);
-    trd_panel_product product = product_for(t, w, at);
-    product.panel = trd_pointer(columns.first.address);
-    product.panel_step = t->p->w.step;
-    product.by_step =
-        (trd_walk){find_piece(t, next).first.address, trd_ceil_div(columns.first.step, passes)};
-
-    if (is_panel(&columns) && type == TRD_F32 && product.panel_step == PANEL) {
-        multiply_f32_panel(product, (const float *)product.panel);
-    } else if (!is_panel(&columns) || passes > 2) { // a copy pays once it is read three times
-        copy_panel(w->panel, &columns);
-        multiply_f32_panel(product, w->panel);
-    } else if (type == TRD_F32) {
-        trd_panel_multiply(product, TRD_F32, true);
-    } else if (type == TRD_F16) {
-        trd_panel_multiply(product, TRD_F16, true);
-    } else {
-        trd_panel_multiply(product, TRD_BF16, true);
+    // A copy pays once it is read three times.
+    bool common = type == TRD_F32 && t->p->w.step == PANEL, in_place = common || passes <= 2;
+    trd_panel_product product = product_for(t, w, s);
+    trd_columns columns[STRIP];
+    for (int i = 0; i < STRIP; i++) {
+        columns[i] = find_piece(t, s->at[i]);
+        in_place = in_place && is_panel(&columns[i]);
+        product.by_step[i] = (trd_walk){find_piece(t, s->next[i]).first.address,
+                                        trd_ceil_div(columns[i].first.step, passes)};
     }
+    for (int i = 0; i < STRIP; i++) {
+        if (in_place)
+            product.panels[i] = trd_pointer(columns[i].first.address);
+        else
+            copy_panel(w->panels[i], &columns[i]);
+    }
+    product.panel_step = t->p->w.step;
+    product.a_stride = X_STRIDE;
+    product.a_step = 1;
+    if (common || !in_place)
+        multiply_f32_strip(product);
+    else if (type == TRD_F32)
+        trd_panel_multiply(product, (trd_panel_form){TRD_F32, STRIP, true});
+    else if (type == TRD_F16)
+        trd_panel_multiply(product, (trd_panel_form){TRD_F16, STRIP, true});
+    else
+        trd_panel_multiply(product, (trd_panel_form){TRD_BF16, STRIP, true});
 }
 
 // `packed` is NULL for plain weights.
@@ -178,13 +210,12 @@ static void matmul_by_panels(const trd_matmul_task *t, const trd_packed *packed,
         int64_t depth = trd_min(most_depth, inputs - input);
         for (int64_t row = 0; row < t->rows; row++)
             trd_read_x(w->x + row * X_STRIDE, t, row, input, depth);
-        for (piece at = {0, input, depth}; at.panel < panels; at.panel++) {
-            piece next = at.panel + 1 < panels ? (piece){at.panel + 1, input, depth}
-                                               : (piece){0, input + depth, 0};
+        for (piece first = {0, input, depth}; first.panel < panels; first.panel += STRIP) {
+            strip s = strip_at(first, panels);
             if (packed)
-                multiply_quantized_piece(t, packed, w, at, next);
+                multiply_quantized_strip(t, packed, w, &s);
             else
-                multiply_piece(t, w, at, next);
+                multiply_strip(t, w, &s);
         }
         input += depth;
     } while (input < inputs);
@@ -223,6 +254,8 @@ static void matmul(const trd_group *group)
 // share a small product out among more threads.
 static const trd_variant variants[] = {
     TRD_CPU_VARIANT("-192x384", matmul, 0, 9.2F, .m = MAX_ROWS, .n = MAX_COLUMNS, .k = MAX_DEPTH),
+    TRD_CPU_VARIANT("-96x384", matmul, 0, 9.1F, .m = 96, .n = 384, .k = MAX_DEPTH),
+    TRD_CPU_VARIANT("-128x256", matmul, 0, 9.1F, .m = 128, .n = 256, .k = MAX_DEPTH),
     TRD_CPU_VARIANT("-96x192", matmul, 0, 9.0F, .m = 96, .n = 192, .k = MAX_DEPTH),
     TRD_CPU_VARIANT("-48x64", matmul, 0, 8.2F, .m = 48, .n = 64, .k = MAX_DEPTH),
 };

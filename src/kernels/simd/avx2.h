@@ -43,6 +43,12 @@ TRD_INLINE trd_vec trd_swap_neighbours(trd_vec value)
     return _mm256_permute_ps(value, 0xB1);
 }
 
+TRD_INLINE trd_vec trd_add_neighbours(trd_vec a, trd_vec b)
+{
+    trd_vec sums = _mm256_shuffle_ps(a, b, 0x88) + _mm256_shuffle_ps(a, b, 0xDD);
+    return (trd_vec)_mm256_permute4x64_pd((__m256d)sums, 0xD8);
+}
+
 TRD_INLINE float trd_total(trd_vec value)
 {
     __m128 four = _mm256_castps256_ps128(value) + _mm256_extractf128_ps(value, 1);

@@ -43,6 +43,13 @@ TRD_INLINE trd_vec trd_swap_neighbours(trd_vec value)
     return _mm512_permute_ps(value, 0xB1);
 }
 
+TRD_INLINE trd_vec trd_add_neighbours(trd_vec a, trd_vec b)
+{
+    trd_ints even = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
+    return _mm512_permutex2var_ps(a, (__m512i)even, b) +
+           _mm512_permutex2var_ps(a, (__m512i)(even + 1), b);
+}
+
 TRD_INLINE float trd_total(trd_vec value)
 {
     return _mm512_reduce_add_ps(value);

@@ -94,7 +94,10 @@ TRD_INLINE void trd_write(trd_line line, int64_t first, trd_vec value)
 // Copies a line to f32, filling out the last vector with zeros.
 TRD_INLINE void trd_read_all(float *to, trd_line line)
 {
-    for (int64_t i = 0; i < line.count; i += TRD_LANES)
+    int64_t i = 0;
+    for (; line.type == TRD_F32 && i < line.direct; i += TRD_LANES)
+        trd_store(to + i, trd_load(trd_pointer(line.address + i * sizeof *to)));
+    for (; i < line.count; i += TRD_LANES)
         trd_store(to + i, trd_read(line, i));
 }
 

@@ -45,6 +45,11 @@ TRD_INLINE trd_vec trd_swap_neighbours(trd_vec value)
     return vrev64q_f32(value);
 }
 
+TRD_INLINE trd_vec trd_add_neighbours(trd_vec a, trd_vec b)
+{
+    return vpaddq_f32(a, b);
+}
+
 TRD_INLINE float trd_total(trd_vec value)
 {
     return vaddvq_f32(value);

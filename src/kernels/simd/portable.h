@@ -46,6 +46,12 @@ TRD_INLINE trd_vec trd_swap_neighbours(trd_vec value)
     return (trd_vec){value[1], value[0], value[3], value[2]};
 }
 
+// The sums of neighbouring lanes: those of `a`, and then those of `b`.
+TRD_INLINE trd_vec trd_add_neighbours(trd_vec a, trd_vec b)
+{
+    return (trd_vec){a[0], a[2], b[0], b[2]} + (trd_vec){a[1], a[3], b[1], b[3]};
+}
+
 TRD_INLINE float trd_total(trd_vec value)
 {
     return (value[0] + value[2]) + (value[1] + value[3]);

@@ -130,6 +130,18 @@ TRD_INLINE float trd_largest_lane(trd_vec value)
     return largest;
 }
 
+// The total of each vector, in that lane. It uses the vectors up.
+TRD_INLINE trd_vec trd_totals(trd_vec vectors[TRD_LANES])
+{
+    TRD_UNROLL
+    for (int count = TRD_LANES / 2; count > 0; count /= 2) {
+        TRD_UNROLL
+        for (int i = 0; i < count; i++)
+            vectors[i] = trd_add_neighbours(vectors[2 * i], vectors[2 * i + 1]);
+    }
+    return vectors[0];
+}
+
 TRD_INLINE trd_wide_vec trd_wide_add(trd_wide_vec a, trd_wide_vec b)
 {
     return (trd_wide_vec){a.low + b.low, a.high + b.high};
