@@ -32,8 +32,9 @@ typedef struct trd_device_desc {
     uint32_t size;
     // CPU threads to compute with. Default 0: as many as the process may run on.
     uint32_t threads;
-    // "cpu", "vulkan", "vulkan:N" or the default, "auto": the fastest real device, and never a
-    // software Vulkan driver. A device that is asked for and missing is TRD_UNSUPPORTED.
+    // "cpu", "cuda", "cuda:N", "vulkan", "vulkan:N" or the default, "auto": CUDA where it is there,
+    // else the fastest real device, and never a software Vulkan driver. A device that is asked for
+    // and missing is TRD_UNSUPPORTED.
     const char *name;
     // Features to do without, as in "coopmat2,avx2": see trd_device_info.features. Default NULL.
     const char *without;

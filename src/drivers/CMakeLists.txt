@@ -1,3 +1,4 @@
 target_sources(treadle-objects PRIVATE cache_file.c caps.c processors.c)
 add_subdirectory(cpu)
+add_subdirectory(cuda)
 add_subdirectory(vulkan)

@@ -21,6 +21,8 @@ static const struct {
     {TRD_HAS_COOPMAT, "coopmat"},
     {TRD_HAS_COOPMAT2, "coopmat2"},
     {TRD_HAS_BF16_MATRICES, "bf16-matrices"},
+    {TRD_HAS_SM90, "sm90"},
+    {TRD_HAS_WGMMA, "wgmma"},
 };
 
 void trd_features_print(uint32_t features, char *text, size_t size)

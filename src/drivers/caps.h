@@ -11,7 +11,8 @@
 enum {
     TRD_ON_CPU = 1 << 0,
     TRD_ON_VULKAN = 1 << 1,
-    TRD_BACK_ENDS = TRD_ON_CPU | TRD_ON_VULKAN,
+    TRD_ON_CUDA = 1 << 2,
+    TRD_BACK_ENDS = TRD_ON_CPU | TRD_ON_VULKAN | TRD_ON_CUDA,
 
     TRD_HAS_AVX2 = 1 << 8,              // with FMA and F16C
     TRD_HAS_SUBGROUPS = 1 << 9,         // shuffles, in full subgroups of a known size
@@ -25,6 +26,8 @@ enum {
     TRD_HAS_AVX512_VNNI = 1 << 16, // dot products of bytes
     TRD_HAS_NEON = 1 << 19,
     TRD_HAS_NEON_DOT = 1 << 20, // dot products of bytes
+    TRD_HAS_SM90 = 1 << 24,  // CUDA's clusters, bulk copies, FP8 casts and overlapping launches
+    TRD_HAS_WGMMA = 1 << 25, // Hopper's own matrix instructions, which later cards lack
 };
 
 typedef struct trd_caps {

@@ -43,7 +43,8 @@ struct trd_buffer {
     trd_backend *backend;
     uint64_t size;
     trd_memory memory;
-    bool adopted; // the memory is the caller's
+    bool adopted;   // the memory is the caller's
+    bool unwatched; // and so is waiting for the work that uses it
     // The driver fills in the rest.
     uint64_t address; // as kernels see it; a multiple of 16 unless adopted
     void *host;       // where the host reaches the bytes, if it can
@@ -92,6 +93,7 @@ struct trd_driver {
 
 extern const trd_driver trd_cpu_driver;
 extern const trd_driver trd_vulkan_driver;
+extern const trd_driver trd_cuda_driver;
 
 // The number of processors that this process may run on.
 uint32_t trd_processor_count(void);

@@ -24,3 +24,7 @@ endforeach()
 treadle_add_shader(attention_coopmat2_f16 attention/coopmat.comp MATRICES DEFINE CONVERTS)
 treadle_add_shader(attention_coopmat2_bf16 attention/coopmat.comp MATRICES
                    DEFINE CONVERTS OPERAND_BF16)
+
+foreach(op elementwise)
+  treadle_add_cuda(${op} ${op}/${op}.cu)
+endforeach()

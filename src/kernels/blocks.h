@@ -1,18 +1,27 @@
-// What the parameter blocks are made of. This file and each operator's params.h are both C and
-// GLSL, so a block is defined once. Blocks hold only scalars and arrays of them, widest first,
-// which the two languages lay out alike.
+// What the parameter blocks are made of. This file and each operator's params.h are C, GLSL and
+// CUDA at once, so a block is defined once. Blocks hold only scalars and arrays of them, widest
+// first, which the languages lay out alike.
 #ifndef TRD_KERNELS_BLOCKS_H
 #define TRD_KERNELS_BLOCKS_H
 
 // A kernel's constants are fixed when its pipeline is compiled: specialization constants in GLSL,
-// a struct in C. They follow from types and options, never from a size that a launch may lower.
-// List them as `#define X_CONSTANTS(X) X(0, first) X(1, second)`.
+// late values in CUDA, a struct in C. They follow from types and options, never from a size that a
+// launch may lower. List them as `#define X_CONSTANTS(X) X(0, first) X(1, second)`.
 #ifdef VULKAN
 #define TRD_CONSTANT(id, name) layout(constant_id = id) const uint name = 1;
 #define TRD_CONSTANTS(type, list) list(TRD_CONSTANT) const uint type = 0
 #define TRD_BLOCK(type) struct type
 #define TRD_MIRROR(name, value) const uint name = value
 #define TRD_SHARED
+#define TRD_AS(type, value) type(value)
+#elif defined(__CUDACC__)
+#include "kernels/cuda/late.cuh"
+#include "treadle/treadle.h"
+#define TRD_CONSTANT(id, name) TRD_LATE(id, name);
+#define TRD_CONSTANTS(type, list) list(TRD_CONSTANT) struct type
+#define TRD_BLOCK(type) struct type
+#define TRD_MIRROR(name, value) static_assert((name) == (value))
+#define TRD_SHARED INLINE
 #define TRD_AS(type, value) type(value)
 #else
 #include "treadle/treadle.h"
@@ -27,7 +36,7 @@
     struct type // NOLINT(bugprone-macro-parentheses)
 // Gives GLSL a value from the public headers, and has C check it.
 #define TRD_MIRROR(name, value) _Static_assert((name) == (value), #name " has moved")
-// For functions that are written in what the two languages have in common.
+// For functions that are written in what the languages have in common.
 #define TRD_SHARED static inline
 #define TRD_AS(type, value) ((type)(value))
 #endif

@@ -136,4 +136,11 @@ void trd_lower(const trd_operator *operation, const trd_variant *variant, const 
     };
     if (operation->lower)
         operation->lower(job, caps, scratch, passes);
+    for (trd_pass *pass = passes->items; pass < passes->items + passes->count; pass++) {
+        const trd_variant *own = pass->variant;
+        if (own->adjust)
+            own->adjust(pass, caps);
+        if (own->shared_bytes)
+            pass->shared_bytes = own->shared_bytes(&pass->tile, pass->arguments.constants, caps);
+    }
 }

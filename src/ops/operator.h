@@ -3,24 +3,8 @@
 #ifndef TRD_OPS_OPERATOR_H
 #define TRD_OPS_OPERATOR_H
 
-#include "kernels/variant.h"
+#include "kernels/pass.h"
 #include "ops/door.h"
-
-// A kernel's constants and parameter block, as the operator's params.h lays them out.
-typedef struct trd_arguments {
-    uint32_t constants[TRD_MAX_CONSTANTS];
-    uint32_t params_size;
-    alignas(8) unsigned char params[TRD_MAX_PARAMS];
-} trd_arguments;
-
-#define TRD_SET_ARGUMENTS(arguments, constants_struct, params_struct)                              \
-    do {                                                                                           \
-        _Static_assert(sizeof(constants_struct) <= sizeof((arguments).constants), "too many");     \
-        _Static_assert(sizeof(params_struct) <= sizeof((arguments).params), "too large");          \
-        memcpy((arguments).constants, &(constants_struct), sizeof(constants_struct));              \
-        memcpy((arguments).params, &(params_struct), sizeof(params_struct));                       \
-        (arguments).params_size = sizeof(params_struct);                                           \
-    } while (0)
 
 // A checked call, before any variant is chosen.
 typedef struct trd_job {
@@ -31,21 +15,6 @@ typedef struct trd_job {
     uint32_t properties; // see the operator's params.h
     trd_arguments arguments;
 } trd_job;
-
-// One kernel run. Each pass of a job begins when the one before it has finished.
-typedef struct trd_pass {
-    const trd_variant *variant;
-    trd_tile tile;
-    int64_t groups; // 0 for a pass that only a smaller launch of the same plan would need
-    double work;    // multiply-adds or elements, at most
-    trd_arguments arguments;
-} trd_pass;
-
-// A pass of a prelude or a postlude, whose arguments are yet to be set.
-static inline trd_pass trd_pass_of(const trd_variant *variant, int64_t groups, double work)
-{
-    return (trd_pass){.variant = variant, .tile = variant->tile, .groups = groups, .work = work};
-}
 
 enum { TRD_MAX_PASSES = 3 };
 

@@ -34,7 +34,8 @@ void trd_buffer_destroy(trd_buffer *buffer)
 {
     if (!buffer)
         return;
-    buffer->backend->driver->wait(buffer->backend, NULL); // a lost device has stopped too
+    if (!buffer->unwatched)
+        buffer->backend->driver->wait(buffer->backend, NULL); // a lost device has stopped too
     buffer->backend->driver->release(buffer);
     free(buffer);
 }

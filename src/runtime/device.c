@@ -10,7 +10,7 @@
 #include "runtime/pipelines.h"
 
 // The CPU is first; "auto" tries the others from the last.
-static const trd_driver *const drivers[] = {&trd_cpu_driver, &trd_vulkan_driver};
+static const trd_driver *const drivers[] = {&trd_cpu_driver, &trd_vulkan_driver, &trd_cuda_driver};
 
 enum { MAX_THREADS = 1024 };
 
@@ -159,7 +159,7 @@ trd_status trd_device_open(const trd_device_desc *desc, trd_device **device, trd
     }
     return TRD_FAIL(error, TRD_UNSUPPORTED,
                     "there is no device \"%s\": Treadle " TRD_VERSION
-                    " has auto, cpu, vulkan and vulkan:N",
+                    " has auto, cpu, cuda, cuda:N, vulkan and vulkan:N",
                     name);
 }
 

@@ -18,7 +18,8 @@ static const trd_caps *caps_of(const trd_device *device)
 static trd_kernel kernel_of(const trd_pass *pass)
 {
     const trd_variant *variant = pass->variant;
-    trd_kernel kernel = {variant->code, variant->host, pass->tile, variant->expects, {0}};
+    trd_kernel kernel = {variant->code, variant->host, pass->tile, variant->expects,
+                         .shared_bytes = pass->shared_bytes};
     memcpy(kernel.constants, pass->arguments.constants, sizeof kernel.constants);
     return kernel;
 }
@@ -210,5 +211,6 @@ double trd_call_dispatch(const trd_call *call, size_t pass, int64_t first_group,
     dispatch->barrier = dispatch->cut = false;
     dispatch->params_size = from->arguments.params_size;
     memcpy(dispatch->params, from->arguments.params, sizeof dispatch->params);
+    dispatch->extras = from->extras;
     return (double)groups * share;
 }

@@ -110,7 +110,7 @@ static uint32_t *with_loops_kept(const trd_code *code)
     uint32_t *words = malloc(code->size);
     if (!words)
         return NULL;
-    memcpy(words, code->words, code->size);
+    memcpy(words, code->data, code->size);
     // An instruction opens with its length in words and its opcode, in 16 bits each.
     for (size_t at = HEADER_WORDS; at < code->size / sizeof *words; at += words[at] >> 16)
         if ((words[at] & 0xFFFF) == OP_LOOP_MERGE && words[at + CONTROL] == UNROLL)
@@ -133,7 +133,7 @@ static trd_status create_module(const trd_vk_gpu *gpu, const trd_kernel *kernel,
     uint32_t *rolled = keeps_loops(gpu, kernel) ? with_loops_kept(kernel->code) : NULL;
     VkShaderModuleCreateInfo info = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                      .codeSize = kernel->code->size,
-                                     .pCode = rolled ? rolled : kernel->code->words};
+                                     .pCode = rolled ? rolled : kernel->code->data};
     VkResult result = gpu->vk.CreateShaderModule(gpu->device, &info, NULL, module);
     free(rolled);
     return trd_vk_check(result, doing, error);

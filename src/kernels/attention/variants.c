@@ -54,7 +54,7 @@ static uint32_t tiled_shared(const trd_tile *tile, const void *constants, const 
 #define ROW(name, needs, expects, code, shared, speed, groups, ...)                                \
     {name, TRD_ON_VULKAN | (needs), expects, &trd_attention_##code##_code, NULL, {__VA_ARGS__},    \
      speed, 0, shared, &schedule, &combine, groups,                                                \
-     (needs) & TRD_HAS_COOPMAT && (expects) & TRD_MAY_DECODE, 0, 0}
+     (needs) & TRD_HAS_COOPMAT && (expects) & TRD_MAY_DECODE, .adjust = NULL}
 
 #define BOTH_TYPES(name, kernel, needs, expects, ...)                                              \
     ROW(name "-bf16", TRD_HAS_COOPMAT | TRD_HAS_BF16_MATRICES | (needs),                           \

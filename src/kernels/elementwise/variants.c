@@ -2,7 +2,7 @@
 #include "kernels/elementwise/params.h"
 #include "kernels/tables.h"
 
-extern const trd_code trd_elementwise_code;
+extern const trd_code trd_elementwise_code, trd_cuda_elementwise_code;
 
 // Long rows get a group each, and short ones share.
 static const trd_variant vulkan_rows[] = {
@@ -14,7 +14,17 @@ static const trd_variant vulkan_rows[] = {
      .speed = 0.5F},
 };
 
+static const trd_variant cuda_rows[] = {
+    {"quads-long", TRD_ON_CUDA, TRD_QUADS, &trd_cuda_elementwise_code,
+     .tile = {.m = 1, .n = 4096, .threads = 256}, .speed = 4},
+    {"quads-short", TRD_ON_CUDA, TRD_QUADS, &trd_cuda_elementwise_code,
+     .tile = {.m = 8, .n = 128, .threads = 256}, .speed = 3},
+    {"strided", TRD_ON_CUDA, 0, &trd_cuda_elementwise_code,
+     .tile = {.m = 4, .n = 256, .threads = 256}, .speed = 0.5F},
+};
+
+static const trd_variant_table cuda = {cuda_rows, TRD_COUNT(cuda_rows)};
 static const trd_variant_table vulkan = {vulkan_rows, TRD_COUNT(vulkan_rows)};
 TRD_DECLARE_CPU_TABLES(trd_elementwise);
-const trd_variant_table *const trd_elementwise_tables[] = {&vulkan, TRD_CPU_TABLES(trd_elementwise),
-                                                           NULL};
+const trd_variant_table *const trd_elementwise_tables[] = {&vulkan, &cuda,
+                                                           TRD_CPU_TABLES(trd_elementwise), NULL};

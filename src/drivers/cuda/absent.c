@@ -1,0 +1,51 @@
+// What stands for the CUDA driver in a build without it. No device of its own ever opens.
+#include "common/fail.h"
+#include "drivers/driver.h"
+#include "treadle/cuda.h"
+
+static trd_status refuse(trd_error *error)
+{
+    return TRD_FAIL(error, TRD_UNSUPPORTED,
+                    "this build of Treadle has no CUDA back end: build it again with nvcc");
+}
+
+static trd_status visit(trd_facts_visitor *visitor, void *context, trd_error *error)
+{
+    (void)visitor, (void)context, (void)error;
+    return TRD_OK;
+}
+
+static trd_status open_device(trd_backend *backend, const trd_open_request *request,
+                              trd_error *error)
+{
+    (void)backend, (void)request;
+    return refuse(error);
+}
+
+static void close_device(trd_backend *backend)
+{
+    (void)backend;
+}
+
+const trd_driver trd_cuda_driver = {"cuda", visit, open_device, .close = close_device};
+
+trd_status trd_cuda_buffer_adopt(trd_device *device, void *pointer, uint64_t size,
+                                 trd_buffer **buffer, trd_error *error)
+{
+    (void)device, (void)pointer, (void)size;
+    TRD_REQUIRE(buffer, error);
+    *buffer = NULL;
+    return refuse(error);
+}
+
+trd_status trd_cuda_set_stream(trd_device *device, struct CUstream_st *stream, trd_error *error)
+{
+    (void)device, (void)stream;
+    return refuse(error);
+}
+
+trd_status trd_cuda_encode(trd_commands *commands, trd_error *error)
+{
+    (void)commands;
+    return refuse(error);
+}
