@@ -95,7 +95,11 @@ extern const trd_driver trd_cpu_driver;
 extern const trd_driver trd_vulkan_driver;
 extern const trd_driver trd_cuda_driver;
 
-// The number of processors that this process may run on.
+// The number of processors that this process may run on, or has the time of if that is fewer.
 uint32_t trd_processor_count(void);
+
+// The processors' worth of time, rounded up, that Linux's control groups allow this process, or
+// UINT32_MAX. `root` is put before the paths in /proc and /sys.
+uint32_t trd_processor_quota(const char *root);
 
 #endif

@@ -1,1 +1,2 @@
 treadle_add_test(threads treadle-objects)
+treadle_add_test(processors treadle-objects)

@@ -104,6 +104,30 @@ static void sleeping_workers_all_join_in_and_take_no_signals(void **state)
     trd_threads_destroy(threads);
 }
 
+static double processor_seconds(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
+}
+
+// A worker that went on spinning would use about as much time as passes, in every period.
+static void an_idle_pool_sleeps(void **state)
+{
+    (void)state;
+    trd_threads *threads = create(2);
+    uint32_t runs[MAX_ITEMS] = {0};
+    trd_threads_run(threads, count_run, &(tally){runs, MAX_ITEMS}, MAX_ITEMS);
+    bool quiet = false;
+    for (int period = 0; period < 20 && !quiet; period++) {
+        double before = processor_seconds();
+        nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
+        quiet = processor_seconds() - before < 0.5e-3;
+    }
+    assert_true(quiet);
+    trd_threads_destroy(threads);
+}
+
 static void a_pool_closes_before_its_workers_have_begun(void **state)
 {
     (void)state;
@@ -117,6 +141,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_item_runs_once),
         cmocka_unit_test(sleeping_workers_all_join_in_and_take_no_signals),
+        cmocka_unit_test(an_idle_pool_sleeps),
         cmocka_unit_test(a_pool_closes_before_its_workers_have_begun),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

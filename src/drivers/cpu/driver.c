@@ -99,9 +99,12 @@ static trd_status read_buffer(const trd_buffer *buffer, uint64_t offset, void *d
     return TRD_OK;
 }
 
+// Items run on from one dispatch to the next.
 static void run_group(const void *context, uint32_t item, void *scratch)
 {
     const trd_dispatch *dispatch = context;
+    for (; item >= dispatch->groups; dispatch++)
+        item -= dispatch->groups;
     const trd_kernel *kernel = &dispatch->pipeline->kernel;
     kernel->host(&(trd_group){
         .params = dispatch->params,
@@ -139,11 +142,24 @@ static void list_destroy(trd_list *list)
     free(list);
 }
 
+// Dispatches with no barrier between them are one job. Gives the first that is not part of it.
+static size_t run_together(const trd_list *list, size_t first)
+{
+    size_t end = first + 1;
+    uint32_t groups = list->dispatches[first].groups;
+    while (end < list->count && !list->dispatches[end].barrier && !list->time_each &&
+           list->dispatches[end].groups <= UINT32_MAX - groups)
+        groups += list->dispatches[end++].groups;
+    trd_threads_run(list->backend->state, run_group, &list->dispatches[first], groups);
+    return end;
+}
+
 static trd_status list_submit(trd_list *list, trd_error *error)
 {
+    (void)error;
     double start = trd_now();
-    for (size_t i = 0; i < list->count; i++) {
-        TRD_TRY(launch(list->backend, &list->dispatches[i], error));
+    for (size_t i = 0, next; i < list->count; i = next) {
+        next = run_together(list, i);
         if (list->time_each) {
             double now = trd_now();
             list->seconds[i] = now - start;

@@ -1,11 +1,16 @@
-// The thread pool. A job is two counters: items not yet claimed, and items not yet finished. The
-// caller claims items like any worker and then waits for the items, never for the workers, so a
-// worker that the system has set aside holds nobody up unless it is in the middle of one.
+// The thread pool. Items are dealt out in turn, so each thread has a share, which it claims one
+// item at a time on a cache line of its own. Then it helps with what is left of the others' shares.
+// The caller works like any other thread and then waits for the items, never for the workers, so a
+// worker that the system has set aside holds nobody up unless it is in the middle of a share.
+//
+// Items are numbered on from job to job, as tickets. So every counter only grows, none is reset
+// between jobs, and a worker that is late for a job finds all of its tickets gone.
 #include "drivers/cpu/threads.h"
 
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,13 +20,16 @@
 #include "common/numbers.h"
 #include "drivers/driver.h"
 
-enum { CACHE_LINE = 64 };
+// Processors fetch cache lines in pairs, so this is what keeps two counters out of each other's
+// way.
+enum { APART = 128 };
 
 // Waking a thread takes tens of microseconds, as long as a small job does. Spinning this long spans
 // the gaps between the jobs of a forward pass.
 #define SPIN_SECONDS 300e-6
 
 typedef struct worker {
+    alignas(APART) _Atomic uint64_t claimed; // this share has no ticket left below it
     trd_threads *pool;
     pthread_t thread;
     void *scratch;
@@ -35,30 +43,32 @@ typedef struct waiting_room {
 } waiting_room;
 
 struct trd_threads {
-    // The job. A worker reads it only while it holds a claim, when it cannot change.
+    // The job has the tickets from `first` to `end`. A worker reads its task and context only while
+    // it holds one, when they cannot change.
+    _Atomic uint64_t first, end;
     trd_task *task;
     const void *context;
-    uint32_t items;
-
-    atomic_uint unclaimed, unfinished;
     atomic_bool closing;
-    waiting_room for_work, for_finish;
 
+    alignas(APART) _Atomic uint64_t finished; // tickets
+
+    alignas(APART) waiting_room for_work, for_finish;
     bool crowded; // there are more threads than processors, so spinning would only take their time
     uint32_t count, started;
     worker workers[]; // the first stands for the caller
 };
 
-typedef bool condition(trd_threads *pool);
+// `end` is that of the last job that the thread took part in.
+typedef bool condition(trd_threads *pool, uint64_t end);
 
-static bool has_work(trd_threads *pool)
+static bool has_work(trd_threads *pool, uint64_t end)
 {
-    return pool->unclaimed > 0 || pool->closing;
+    return pool->end != end || pool->closing;
 }
 
-static bool has_finished(trd_threads *pool)
+static bool has_finished(trd_threads *pool, uint64_t end)
 {
-    return pool->unfinished == 0;
+    return pool->finished == end;
 }
 
 static void relax(void)
@@ -72,12 +82,12 @@ static void relax(void)
 
 // Workers offer their processor to others as they spin. The caller does not: all would then wait
 // for it to get its turn back.
-static bool spin_until(trd_threads *pool, condition *holds, bool yielding)
+static bool spin_until(trd_threads *pool, condition *holds, uint64_t end, bool yielding)
 {
     double deadline = trd_now() + SPIN_SECONDS;
     do {
         for (int i = 0; i < 64; i++) {
-            if (holds(pool))
+            if (holds(pool, end))
                 return true;
             relax();
         }
@@ -88,11 +98,11 @@ static bool spin_until(trd_threads *pool, condition *holds, bool yielding)
 }
 
 // No wake-up is lost: a sleeper counts itself and then looks, a waker changes and then counts.
-static void sleep_until(trd_threads *pool, condition *holds, waiting_room *room)
+static void sleep_until(trd_threads *pool, condition *holds, uint64_t end, waiting_room *room)
 {
     pthread_mutex_lock(&room->lock);
     room->sleepers++;
-    while (!holds(pool))
+    while (!holds(pool, end))
         pthread_cond_wait(&room->changed, &room->lock);
     room->sleepers--;
     pthread_mutex_unlock(&room->lock);
@@ -107,20 +117,38 @@ static void wake(waiting_room *room)
     pthread_cond_broadcast(&room->changed);
 }
 
-// Claims are long runs at first, to keep the counter quiet, and single items towards the end.
-static void take_part(trd_threads *pool, void *scratch)
+// Runs what is left of one thread's share of a job.
+static void run_share(trd_threads *pool, uint32_t owner, uint64_t first, uint64_t end,
+                      void *scratch)
 {
-    unsigned left = pool->unclaimed;
-    while (left > 0) {
-        unsigned claim = (unsigned)trd_ceil_div(left, 4 * (int64_t)pool->count);
-        if (!atomic_compare_exchange_weak(&pool->unclaimed, &left, left - claim))
-            continue;
-        for (unsigned i = 0; i < claim; i++)
-            pool->task(pool->context, pool->items - left + i, scratch);
-        if (atomic_fetch_sub(&pool->unfinished, claim) == claim)
-            wake(&pool->for_finish);
-        left = pool->unclaimed;
+    _Atomic uint64_t *claimed = &pool->workers[owner].claimed;
+    uint64_t done = 0;
+    for (uint64_t seen = *claimed;;) {
+        uint64_t ticket = seen > first ? seen - 1 + pool->count : first + owner;
+        if (ticket >= end)
+            break;
+        if (atomic_compare_exchange_weak(claimed, &seen, ticket + 1)) {
+            pool->task(pool->context, (uint32_t)(ticket - first), scratch);
+            seen = ticket + 1;
+            done++;
+        }
     }
+    if (done && atomic_fetch_add(&pool->finished, done) + done == end)
+        wake(&pool->for_finish);
+}
+
+// Returns the end of the job. That is read first and written last, so a `first` that belongs to a
+// later job leaves no tickets.
+static uint64_t take_part(trd_threads *pool, uint32_t self)
+{
+    uint64_t end = pool->end, first = pool->first;
+    uint32_t shares = first < end ? (uint32_t)trd_min((int64_t)(end - first), pool->count) : 0;
+    for (uint32_t i = 0, owner = self; i < pool->count; i++) {
+        if (owner < shares)
+            run_share(pool, owner, first, end, pool->workers[self].scratch);
+        owner = owner + 1 < pool->count ? owner + 1 : 0;
+    }
+    return end;
 }
 
 static void *work(void *argument)
@@ -128,30 +156,29 @@ static void *work(void *argument)
     const worker *self = argument;
     trd_threads *pool = self->pool;
     while (!pool->closing) {
-        take_part(pool, self->scratch);
-        if (!spin_until(pool, has_work, true))
-            sleep_until(pool, has_work, &pool->for_work);
+        uint64_t end = take_part(pool, (uint32_t)(self - pool->workers));
+        if (!spin_until(pool, has_work, end, true))
+            sleep_until(pool, has_work, end, &pool->for_work);
     }
     return NULL;
 }
 
 void trd_threads_run(trd_threads *threads, trd_task *task, const void *context, uint32_t items)
 {
-    void *scratch = threads->workers[0].scratch;
-    if (items == 1 || threads->count == 1) {
+    if (items <= 1 || threads->count == 1) {
         for (uint32_t item = 0; item < items; item++)
-            task(context, item, scratch);
+            task(context, item, threads->workers[0].scratch);
         return;
     }
+    uint64_t first = threads->end, end = first + items;
     threads->task = task;
     threads->context = context;
-    threads->items = items;
-    threads->unfinished = items;
-    threads->unclaimed = items;
+    atomic_store_explicit(&threads->first, first, memory_order_release);
+    threads->end = end;
     wake(&threads->for_work);
-    take_part(threads, scratch);
-    if (!has_finished(threads) && !spin_until(threads, has_finished, false))
-        sleep_until(threads, has_finished, &threads->for_finish);
+    take_part(threads, 0);
+    if (!has_finished(threads, end) && !spin_until(threads, has_finished, end, false))
+        sleep_until(threads, has_finished, end, &threads->for_finish);
 }
 
 // Workers inherit a mask that leaves the program's signals to its own threads.
@@ -172,7 +199,7 @@ static trd_status start(trd_threads *pool, size_t scratch_size, trd_error *error
     for (; pool->started < pool->count; pool->started++) {
         worker *self = &pool->workers[pool->started];
         self->pool = pool;
-        if (posix_memalign(&self->scratch, CACHE_LINE, scratch_size) != 0)
+        if (posix_memalign(&self->scratch, APART, scratch_size) != 0)
             return TRD_NO_MEMORY(error);
         int failure = pool->started > 0 ? start_worker(self) : 0;
         if (failure)
@@ -187,9 +214,11 @@ trd_status trd_threads_create(uint32_t count, size_t scratch_size, trd_threads *
                               trd_error *error)
 {
     *threads = NULL;
-    trd_threads *pool = calloc(1, sizeof *pool + count * sizeof(worker));
+    size_t size = sizeof(trd_threads) + count * sizeof(worker);
+    trd_threads *pool = aligned_alloc(APART, size);
     if (!pool)
         return TRD_NO_MEMORY(error);
+    memset(pool, 0, size);
     pool->count = count;
     pool->crowded = count > trd_processor_count();
     pool->for_work = (waiting_room){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0};
