@@ -30,7 +30,7 @@ typedef struct trd_device trd_device;
 
 typedef struct trd_device_desc {
     uint32_t size;
-    // CPU threads to compute with. Default 0: as many as the process may run on.
+    // CPU threads to compute with. Default 0: as many as affinity and a container's quota allow.
     uint32_t threads;
     // "cpu", "cuda", "cuda:N", "vulkan", "vulkan:N" or the default, "auto": CUDA where it is there,
     // else the fastest real device, and never a software Vulkan driver. A device that is asked for
@@ -54,6 +54,7 @@ typedef struct trd_device_info {
     bool is_gpu;             // false for the CPU and for a GPU interface that the CPU emulates
     bool f16_matrices;       // matrix units make f16 products faster than f32 ones
     bool bf16_matrices;      // the same for bf16
+    uint32_t threads;        // that the CPU computes with; 0 for any other device
 } trd_device_info;
 
 // `info` is valid during the call.

@@ -1,10 +1,7 @@
 // `treadle tokenize`: a JSON array of token ids for each text.
-#include "cli/decimal.h"
 #include "cli/model.h"
-#include "cli/output.h"
-#include "cli/texts.h"
+#include "cli/token_lines.h"
 #include "common/fail.h"
-#include "treadle/tokenizer.h"
 
 typedef struct job {
     const char *model, *output_path;
@@ -13,37 +10,6 @@ typedef struct job {
     trd_output *output;
     trd_tokenizer *tokenizer;
 } job;
-
-static trd_status write_ids(trd_output *output, const trd_tokens *tokens, trd_error *error)
-{
-    TRD_TRY(trd_output_write(output, "[", 1, error));
-    for (size_t i = 0; i < tokens->count; i++) {
-        char text[2 + TRD_DECIMAL_ROOM] = ", ";
-        const char *start = i ? text : text + 2;
-        const char *end = trd_put_integer(text + 2, (uint64_t)tokens->ids[i]);
-        TRD_TRY(trd_output_write(output, start, (size_t)(end - start), error));
-    }
-    return trd_output_write(output, "]\n", 2, error);
-}
-
-static trd_status tokenize_all(const job *j, trd_error *error)
-{
-    for (uint64_t index = 0;; index++) {
-        const char *text;
-        size_t length;
-        TRD_TRY(trd_texts_next(j->texts, &text, &length, error));
-        if (!text)
-            return TRD_OK;
-        trd_tokens tokens;
-        if (trd_tokenize(j->tokenizer, text, length, NULL, &tokens, error) != TRD_OK)
-            return trd_texts_blame(j->texts, index, error);
-        trd_status status = write_ids(j->output, &tokens, error);
-        trd_tokens_free(&tokens);
-        TRD_TRY(status);
-        if (trd_texts_share(j->texts, index) < 0) // a pipe, whose writer may wait for this answer
-            TRD_TRY(trd_output_flush(j->output, error));
-    }
-}
 
 static trd_status open_tokenizer(const char *folder, void *tokenizer, trd_error *error)
 {
@@ -56,7 +22,7 @@ static trd_status tokenize(const trd_call *call, job *j, trd_error *error)
     TRD_TRY(
         trd_output_open(j->output_path, trd_texts_descriptor(j->texts), false, &j->output, error));
     TRD_TRY(trd_model_open(j->model, TRD_HUB_TOKENIZER, open_tokenizer, &j->tokenizer, error));
-    TRD_TRY(tokenize_all(j, error));
+    TRD_TRY(trd_write_token_lines(j->tokenizer, j->texts, call->device.threads, j->output, error));
     trd_texts_warn(j->texts);
     return trd_output_commit(j->output, error);
 }

@@ -28,6 +28,7 @@ static trd_device_info info_of(const trd_facts *facts, char *features, size_t si
         .is_gpu = facts->is_gpu,
         .f16_matrices = matrices,
         .bf16_matrices = matrices && facts->caps.features & TRD_HAS_BF16_MATRICES,
+        .threads = facts->caps.features & TRD_ON_CPU ? facts->caps.units : 0,
     };
 }
 

@@ -29,6 +29,18 @@ def test_random_lines_across_read_blocks(read_texts, encoding):
     assert read_texts("-i", "-", input=data) == texts
 
 
+def test_threads_keep_the_order_and_stop_at_a_bad_line(treadle, tiny, read_texts, tmp_path):
+    texts = [f"{i} " * (i % 50) for i in range(5000)]
+    path, data = tmp_path / "many.txt", "".join(f"{text}\n" for text in texts).encode()
+    path.write_bytes(data)
+    assert read_texts("-i", path, "--threads", "5") == texts
+    path.write_bytes(data + b"\xff\n" + data)
+    result = treadle("tokenize", "-m", tiny, "-i", path, "--threads", "5", check=False)
+    assert len(result.stdout.splitlines()) == len(texts)
+    assert result.returncode == 1
+    assert "5001" in result.stderr
+
+
 @pytest.mark.parametrize("data", [b"", b"\xef\xbb\xbf", b"\xff\xfe"])
 def test_an_empty_file_has_no_texts(read_texts, data):
     assert read_texts("-i", "-", input=data) == []
