@@ -177,6 +177,9 @@ typedef struct trd_matmul_desc {
     // With TRD_F16 or TRD_BF16, an f32 `x` may use matrix units, and the result has that type's
     // accuracy but still the range of f32. Default TRD_F32.
     trd_type precision;
+    // If `weights` are quantized, `x` may be too: to 8 bits, with a scale for every 32 inputs. That
+    // is much faster on a CPU, and a row of the result is within 2e-2. Default false.
+    bool quantize_x;
 } trd_matmul_desc;
 
 #ifdef __cplusplus

@@ -114,6 +114,7 @@ class DeviceInfo(Structure):
         *_each(c_char_p, "name description driver features"),
         *_each(c_uint64, "memory max_buffer"),
         *_each(c_bool, "is_gpu f16_matrices bf16_matrices"),
+        ("threads", c_uint32),
     ]
 
 
@@ -188,6 +189,7 @@ class MatmulDesc(Descriptor):
         ("weights", c_void_p),
         *_each(Tensor, "w bias residual out"),
         *_each(c_int, "activation precision"),
+        ("quantize_x", c_bool),
     ]
 
 

@@ -134,6 +134,7 @@ typedef struct trd_case {
     trd_operand operands[TRD_MAX_OPERANDS];
     size_t operand_count;
     trd_type precision; // bears on the tolerance like an activation's type
+    bool quantizes_x;   // activations may be rounded to 8 bits
     bool exact;         // each result is the expected value rounded once, to the bit
     char options[400];  // in words
 

@@ -21,6 +21,8 @@ static double tolerance_for(const trd_case *c, const trd_operand *output)
 {
     if (output->is_statistic)
         return tolerance_of(TRD_F32);
+    if (c->quantizes_x)
+        return 2e-2;
     double tolerance = fmax(tolerance_of(c->precision), tolerance_of(output->view.type));
     for (size_t i = 0; i < c->operand_count; i++)
         if (c->operands[i].is_activation && !c->operands[i].is_output)

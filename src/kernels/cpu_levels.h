@@ -1,5 +1,6 @@
 // Each operator's CPU kernels are compiled once for each level of instructions, and each copy has a
-// table of its own: trd_OPERATOR_portable, trd_OPERATOR_avx2 and so on.
+// table of its own: trd_OPERATOR_portable, trd_OPERATOR_avx2 and so on. Kernels on integer dot
+// products have no portable copy, so their list may be empty, and ends with its own comma.
 #ifndef TRD_KERNELS_CPU_LEVELS_H
 #define TRD_KERNELS_CPU_LEVELS_H
 
@@ -9,12 +10,18 @@
 #define TRD_DECLARE_CPU_TABLES(op)                                                                 \
     extern const trd_variant_table op##_avx512, op##_avx2, op##_portable
 #define TRD_CPU_TABLES(op) &op##_avx512, &op##_avx2, &op##_portable
+#define TRD_DECLARE_INTEGER_TABLES(op) extern const trd_variant_table op##_avx512, op##_avx2;
+#define TRD_INTEGER_TABLES(op) &op##_avx512, &op##_avx2,
 #elif defined(__aarch64__)
 #define TRD_DECLARE_CPU_TABLES(op) extern const trd_variant_table op##_neon, op##_portable
 #define TRD_CPU_TABLES(op) &op##_neon, &op##_portable
+#define TRD_DECLARE_INTEGER_TABLES(op) extern const trd_variant_table op##_neon;
+#define TRD_INTEGER_TABLES(op) &op##_neon,
 #else
 #define TRD_DECLARE_CPU_TABLES(op) extern const trd_variant_table op##_portable
 #define TRD_CPU_TABLES(op) &op##_portable
+#define TRD_DECLARE_INTEGER_TABLES(op)
+#define TRD_INTEGER_TABLES(op)
 #endif
 
 #endif

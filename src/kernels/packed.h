@@ -78,6 +78,12 @@ TRD_SHARED bool trd_has_supers(uint32_t scales)
     return scales >= TRD_SCALES_SUB && scales <= TRD_SCALES_SUB_MIN_HALVES;
 }
 
+// GGUF's books hold signed bytes, and those of bitsandbytes hold fractions.
+TRD_SHARED bool trd_has_integer_levels(uint32_t coding)
+{
+    return TRD_BOOK_ENTRIES(coding) == 0 || TRD_SCALES(coding) < TRD_SCALES_BLOCK;
+}
+
 TRD_SHARED uint32_t trd_units_in(uint32_t inputs)
 {
     return (inputs + TRD_UNIT - 1) / TRD_UNIT;

@@ -83,7 +83,8 @@ static bool fuses_norms(const trd_steps *steps)
 static trd_normed_matmul_desc normed_product_of(const trd_steps *steps, const trd_scale *scale,
                                                 const trd_part *part, trd_tensor out)
 {
-    trd_normed_matmul_desc desc = {.product.matmul = trd_product_of(part, steps->hidden, out),
+    trd_normed_matmul_desc desc = {.product.matmul =
+                                       trd_product_of(steps, part, steps->hidden, out),
                                    .norm_weight = scale->weight,
                                    .epsilon = steps->config->epsilon};
     desc.product.matmul.op.kind = TRD_OP_NORMED_MATMUL;

@@ -70,7 +70,7 @@ void trd_encoder_record(trd_steps *steps, const trd_model *model)
         trd_step_attend(steps, layer, 0);
         x = normalize(steps, &layer->attention_norm);
 
-        trd_matmul_desc up = trd_product_of(layer->up.parts, x, steps->expanded);
+        trd_matmul_desc up = trd_product_of(steps, layer->up.parts, x, steps->expanded);
         up.activation = model->config.activation;
         trd_step(steps, &up.op);
         trd_step_linear(steps, &layer->down, steps->expanded, steps->hidden, TRD_ADD);

@@ -41,6 +41,7 @@ typedef struct trd_layer {
 typedef struct trd_model {
     trd_config config;
     trd_type precision; // of the activations, but for the residual stream, which is f32
+    bool quantizes_x;   // products with quantized weights may round theirs to 8 bits
 
     const trd_weights *token_table;
     const trd_weights *position_table; // encoders only

@@ -27,6 +27,7 @@ trd_steps trd_steps_of(const trd_model *model, const trd_forward *forward, trd_c
         .config = config,
         .forward = forward,
         .commands = commands,
+        .quantizes_x = model->quantizes_x,
         .error = error,
         .hidden = rows_of(forward, TRD_AREA_HIDDEN, TRD_F32, config->hidden),
         .normed = rows_of(forward, TRD_AREA_NARROW, type, config->hidden),
@@ -81,13 +82,15 @@ trd_norm_desc trd_norm_of(const trd_steps *steps, trd_norm norm, const trd_scale
     return desc;
 }
 
-trd_matmul_desc trd_product_of(const trd_part *part, trd_tensor x, trd_tensor out)
+trd_matmul_desc trd_product_of(const trd_steps *steps, const trd_part *part, trd_tensor x,
+                               trd_tensor out)
 {
     trd_matmul_desc desc;
     trd_op_init(&desc.op, TRD_OP_MATMUL, sizeof desc);
     desc.x = x;
     desc.weights = part->weights;
     desc.bias = part->bias;
+    desc.quantize_x = steps->quantizes_x;
     desc.out = out;
     return desc;
 }
@@ -99,7 +102,7 @@ void trd_step_linear(trd_steps *steps, const trd_linear *linear, trd_tensor x, t
     for (size_t i = 0; i < linear->count; i++) {
         const trd_part *part = &linear->parts[i];
         trd_matmul_desc product =
-            trd_product_of(part, x, trd_tensor_slice(out, 1, first, part->outputs));
+            trd_product_of(steps, part, x, trd_tensor_slice(out, 1, first, part->outputs));
         if (effect == TRD_ADD)
             product.residual = product.out;
         trd_step(steps, &product.op);
@@ -126,7 +129,7 @@ static void multiply_by_up(trd_steps *steps, const trd_layer *layer)
 
 void trd_step_gate(trd_steps *steps, const trd_layer *layer)
 {
-    trd_matmul_desc gate = trd_product_of(layer->gate.parts, steps->normed, steps->expanded);
+    trd_matmul_desc gate = trd_product_of(steps, layer->gate.parts, steps->normed, steps->expanded);
     gate.activation = steps->config->activation;
     if (layer->spare.type != TRD_NONE) {
         trd_step(steps, &gate.op);

@@ -10,6 +10,7 @@ typedef struct trd_steps {
     const trd_config *config;
     const trd_forward *forward;
     trd_commands *commands;
+    bool quantizes_x;
     trd_status status;
     trd_error *error;
 
@@ -40,7 +41,8 @@ void trd_step_gather(trd_steps *steps, const trd_weights *table, trd_tensor ids,
 // These two give a descriptor, for a family to complete and pass to trd_step.
 trd_norm_desc trd_norm_of(const trd_steps *steps, trd_norm norm, const trd_scale *scale,
                           trd_tensor out); // of `hidden`
-trd_matmul_desc trd_product_of(const trd_part *part, trd_tensor x, trd_tensor out);
+trd_matmul_desc trd_product_of(const trd_steps *steps, const trd_part *part, trd_tensor x,
+                               trd_tensor out);
 
 // out = linear(x), or out += linear(x).
 void trd_step_linear(trd_steps *steps, const trd_linear *linear, trd_tensor x, trd_tensor out,

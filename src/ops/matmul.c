@@ -21,6 +21,7 @@ static const char *const properties[] = {
     "it needs bias, residual and out in rows of whole, aligned 16 bytes",
     "it needs quantized weights",
     "it needs weights of 8 bits",
+    "it needs quantize_x, and quantized weights whose levels are integers",
 };
 
 static trd_status check(const trd_matmul_desc *desc, trd_door *door, trd_weights *w)
@@ -97,6 +98,8 @@ static uint32_t type_properties(const trd_matmul_desc *desc, const trd_weights *
     uint32_t found = 0;
     if (allowed != TRD_F32 && w->matrix.f16_scale != 0)
         found |= TRD_ALLOWS_F16;
+    if (desc->quantize_x && w->coding && trd_has_integer_levels(w->coding))
+        found |= TRD_ALLOWS_INT8;
     if (allowed == TRD_BF16)
         found |= TRD_ALLOWS_BF16;
     if (desc->x.type == TRD_F16 && w->type == TRD_F16 && lacks_type(desc, TRD_BF16))

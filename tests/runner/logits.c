@@ -4,7 +4,8 @@
 //
 // The input is the i32 ids of one sequence, and then as many positions. Each TOKENS:WANTED is a
 // pass over the next tokens, which writes the f32 logits of the last few. The cache starts as NaN,
-// its pages are used backwards, and a pass over several tokens has one of padding.
+// its pages are used backwards, and a pass over several tokens has one of padding. A PRECISION
+// of "int8" is f32, with x quantized for quantized weights.
 #include <stdio.h>
 
 #include "common/numbers.h"
@@ -70,8 +71,10 @@ static trd_status set_up(rig *r, char **arguments)
     place.name = arguments[2];
     TRD_TRY(trd_device_open(&place, &r->device, error));
     TRD_TRY(read_model(r, arguments[1]));
+    bool int8 = strcmp(arguments[3], "int8") == 0;
     TRD_TRY(trd_language_model_create(r->device, &r->config, r->checkpoint,
-                                      type_named(arguments[3]), &r->model, error));
+                                      int8 ? TRD_F32 : type_named(arguments[3]), &r->model, error));
+    r->model->quantizes_x = int8;
     TRD_TRY(trd_cache_create(r->device, &r->config, type_named(arguments[4]),
                              trd_ceil_div(r->count, TRD_PAGE_SIZE), &r->cache, error));
     for (int64_t i = 0; i < r->config.layers; i++) {

@@ -92,6 +92,8 @@ def test_quantized_perplexity(logits, folder, unquantized, chunks):
         "perplexity", "--model", path, "--file", text, *sizes, "--no-warmup", "--no-escape"
     )
     theirs = float(re.search(rf"\[{len(chunks)}\]([\d.]+)", printed)[1])  # the running figure
-    ours = perplexity(scored_logits(logits, path, chunks), chunks)
-    print(f"{kind}: perplexity {ours:.3f}, and {theirs:.3f} in llama.cpp")
-    assert ours == pytest.approx(theirs, rel=0.01)
+    for precision in ["f32", "int8"]:
+        scored = scored_logits(logits, path, chunks, precision=precision, cache="f32")
+        ours = perplexity(scored, chunks)
+        print(f"{kind} in {precision}: perplexity {ours:.3f}, and {theirs:.3f} in llama.cpp")
+        assert ours == pytest.approx(theirs, rel=0.01)

@@ -111,10 +111,12 @@ static const spec gated_large[] = {
 static const spec normed_quick[] = {
     {1,   72,  1280, F32,          BF16,                0,    0,           BF16,  GATED | SILU},
     {2,   40,  2304, F32,          FORMAT(TRD_FORMAT_Q8_0), F32, 0,        F32,          OUTLIERS},
+    {2,   40,  608,  F32,          FORMAT(TRD_FORMAT_Q8_0), F32, 0,        F32,          AS_INT8},
 };
 
 static const spec normed_full[] = {
     {1,   264, 4352, F32,          FORMAT(TRD_FORMAT_Q4_K), 0, 0,          BF16,  GATED | SILU},
+    {1,   264, 768,  F32,          FORMAT(TRD_FORMAT_Q4_K), 0, 0, BF16, AS_INT8 | GATED | SILU},
     {1,   100, 576,  F32,          FORMAT(TRD_FORMAT_Q5_1), 0, F32,        IN_PLACE,     VECTOR},
     {5,   33,  77,   F16 | ASKEW,  FORMAT(TRD_FORMAT_NF4), 0, 0,           F16 | ASKEW,  GATED},
     {1,   100, 2052, F32,          F16,                 F32,  0,           F16,          OUTLIERS},
@@ -130,6 +132,10 @@ static void set_options(trd_case *c, trd_matmul_desc *desc, unsigned options)
     if (options & (AS_F16 | AS_BF16)) {
         c->precision = desc->precision = options & AS_F16 ? TRD_F16 : TRD_BF16;
         trd_case_note(c, "precision %s", trd_type_name(desc->precision));
+    }
+    if (options & AS_INT8) {
+        c->quantizes_x = desc->quantize_x = true;
+        trd_case_note(c, "x may be quantized");
     }
     if (options & OUTLIERS)
         trd_case_note(c, "activations past 65504");

@@ -17,6 +17,7 @@ enum {
     VECTOR = 1 << 5,   // `x`, `residual` and `out` have one axis
     OUTLIERS = 1 << 6, // an activation of 100000 in the first row, and of -1e15 in the last
     GATED = 1 << 7,    // for a normed product
+    AS_INT8 = 1 << 8,  // `quantize_x`
 };
 
 typedef struct trd_matmul_spec {

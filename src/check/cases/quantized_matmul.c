@@ -14,6 +14,9 @@ static const trd_matmul_spec quick[] = {
     {1,   40,  96,   F16,          Q(Q8_0),             0,    0,           F16,          0},
     {3,   40,  320,  F32,          Q(NF4),              0,    0,           F32,          OUTLIERS},
     {5,   33,  77,   F16 | ASKEW,  Q(FP4) | NESTED,     0,    F16 | ASKEW, F16 | ASKEW,  0},
+    {3,   72,  768,  BF16,         Q(Q4_K),             0,    F32,  IN_PLACE, AS_INT8 | OUTLIERS},
+    {17,  96,  256,  F16,          Q(Q6_K),             F32,  0,           F16,   AS_INT8 | GELU},
+    {1,   40,  96,   F16,          Q(Q8_0),             0,    0,           F16,          AS_INT8},
 };
 
 // Rows that differ only in their sizes share their pipelines.
@@ -38,6 +41,20 @@ static const trd_matmul_spec full[] = {
     FEW_AND_MANY(2, 33,  96,  512,  F16,  Q(BLOCKWISE8) | BLOCKS_OF(256), 0, 0, F16,     0),
     FEW_AND_MANY(1, 130, 96,  77,   F16,  Q(INT8),      F16,  0,           F16,          0),
     FEW_AND_MANY(3, 33,  264, 384,  BF16, Q(INT8),      0,    0,           F32,          OUTLIERS),
+    // With x in 8 bits: the other formats, and more rows, outputs and inputs than a group holds.
+    {5,   1064, 32,  F16,          Q(Q4_0),             0,    0,           F16,          AS_INT8},
+    {2,   72,  160,  BF16,         Q(Q4_1),             F32,  0,           BF16,  AS_INT8 | SILU},
+    {70,  96,  96,   F32,          Q(Q5_0),             0,    0,  F32, AS_INT8 | AS_F16 | OUTLIERS},
+    {5,   33,  416,  F16,          Q(Q5_1),             F16,  F16,         F32,   AS_INT8 | RELU},
+    {65,  40,  3360, BF16,         Q(Q8_0),             0,    F32,  IN_PLACE, AS_INT8 | OUTLIERS},
+    {8,   96,  64,   F16,          Q(IQ4_NL),           0,    0,           F16,          AS_INT8},
+    {2,   72,  608,  F32,          Q(MXFP4),            BF16, 0,           F32, AS_INT8 | AS_BF16},
+    {1,   96,  768,  F16,          Q(Q2_K),             0,    0,           F32,          AS_INT8},
+    {3,   72,  512,  BF16,         Q(Q3_K),             0,    0,       BF16, AS_INT8 | GELU_TANH},
+    {3,   72,  256,  F32,          Q(Q5_K),             0,    0,  F32, AS_INT8 | AS_F16 | OUTLIERS},
+    {3,   96,  512,  BF16,         Q(IQ4_XS),           0,    0,       F32, AS_INT8 | OUTLIERS},
+    {3,   96,  77,   F16,          Q(INT8),             F16,  0,           F16,          AS_INT8},
+    {3,   40,  320,  F32,          Q(NF4),              0,    0,           F32,          AS_INT8},
     // The other block sizes, and blocks that run from row to row.
     {1,   96,  160,  F32,          Q(FP4) | BLOCKS_OF(32),   0, 0,         F32,          0},
     {17,  33,  384,  F32,          Q(NF4) | BLOCKS_OF(128),  0, 0,         F32,          0},
@@ -64,6 +81,7 @@ static const trd_matmul_spec large[] = {
 static const trd_matmul_spec gated_quick[] = {
     {130, 136, 256,  BF16,         Q(Q4_K),             0,    0,           BF16,         SILU},
     {2,   96,  160,  F16,          Q(BLOCKWISE8) | BLOCKS_OF(32), 0, 0,    F16,          SILU},
+    {5,   136, 256,  BF16,         Q(Q4_K),             0,    0,           BF16,  AS_INT8 | SILU},
 };
 
 static const trd_matmul_spec gated_full[] = {

@@ -35,6 +35,7 @@ enum {
     TRD_BENCH_PROMPT = 1 << 11,  // the prompts are timed, not the decoding
     TRD_BENCH_FORMATS = 1 << 12, // the case's name is followed by that of a format of weights
     TRD_BENCH_NORMED = 1 << 13,
+    TRD_BENCH_Q8 = 1 << 14, // weights as in a Q8_0 file
 };
 
 typedef struct trd_bench trd_bench;

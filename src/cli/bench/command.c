@@ -55,6 +55,9 @@ static const bench_case cases[] = {
     {"embed-minilm",    trd_bench_minilm,  {64, 128},               0,                  false},
     {"generate-small",    trd_bench_generate, {1, 1, 128},    0,                              true},
     {"generate-small-q4", trd_bench_generate, {1, 1, 128},    TRD_BENCH_Q4,                   true},
+    {"generate-small-q8", trd_bench_generate, {1, 1, 128},    TRD_BENCH_Q8,                   true},
+    {"prompt-small-q4",   trd_bench_generate, {1, 512, 1},    TRD_BENCH_Q4 | TRD_BENCH_PROMPT, true},
+    {"prompt-small-q8",   trd_bench_generate, {1, 512, 1},    TRD_BENCH_Q8 | TRD_BENCH_PROMPT, true},
     {"generate",          trd_bench_generate, {1, 1, 128},    TRD_BENCH_LARGE | TRD_BENCH_Q4, true},
     {"prompt",            trd_bench_generate, {1, 512, 1},    TRD_BENCH_LARGE | TRD_BENCH_Q4 |
                                                               TRD_BENCH_PROMPT,               true},
@@ -265,7 +268,8 @@ const trd_command trd_bench_command = {
                "      rows x width\n"
                "  embed-batch, embed-query, embed-minilm\n"
                "      texts x tokens\n"
-               "  generate-small, generate-small-q4, generate, generate-batch, prompt\n"
+               "  generate-small, generate-small-q4, generate-small-q8, generate, generate-batch,\n"
+               "  prompt-small-q4, prompt-small-q8, prompt\n"
                "      streams x prompt tokens x new tokens\n"
                "Each figure is the median of nine after a warm-up, or of three for generation.\n"
                "Operators are timed by the device, in f16 unless --precision is given; models by\n"

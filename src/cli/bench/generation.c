@@ -14,7 +14,7 @@
 enum {
     SAMPLES = 3, // each is an average over many steps already
     PAGE = 16,
-    MODEL_OPTIONS = TRD_BENCH_LARGE | TRD_BENCH_Q4,
+    MODEL_OPTIONS = TRD_BENCH_LARGE | TRD_BENCH_Q4 | TRD_BENCH_Q8,
     // On a device with this much, the cache is made to serve any usual case that may follow.
     ROOMY_GIB = 32,
     ROOMY_TOKENS = 1 << 16,
@@ -81,7 +81,9 @@ static trd_status open_model(const trd_bench *bench, kept_model *kept, trd_error
 {
     char config[sizeof qwen3 + sizeof qwen3_8b + 32];
     snprintf(config, sizeof config, qwen3, bench->options & TRD_BENCH_LARGE ? qwen3_8b : qwen3_0_6b,
-             bench->options & TRD_BENCH_Q4 ? ", \"quantization\": \"q4_k_m\"" : "");
+             bench->options & TRD_BENCH_Q4   ? ", \"quantization\": \"q4_k_m\""
+             : bench->options & TRD_BENCH_Q8 ? ", \"quantization\": \"q8_0\""
+                                             : "");
     trd_generator_desc desc = needs_of(bench);
     const trd_device_info *device = trd_device_get_info(bench->device);
     if (device->is_gpu && device->memory >> 30 >= ROOMY_GIB) {

@@ -47,6 +47,7 @@ static void describe_product(trd_rig *rig, trd_normed_matmul_desc *desc)
                                 (int64_t[]){sizes[0], sizes[2]}, NULL);
     product->out =
         trd_rig_tensor(rig, options & TRD_BENCH_RESIDUAL ? TRD_F32 : type, 2, sizes, NULL);
+    product->quantize_x = rig->bench->precision == TRD_NONE; // as in a model
     if (options & TRD_BENCH_RESIDUAL)
         product->residual = product->out;
     if (options & TRD_BENCH_GATED)

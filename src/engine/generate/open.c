@@ -139,6 +139,8 @@ static trd_status install(trd_generator *generator, trd_device *device,
     generator->chains_steps = budget.device->is_gpu;
     generator->seeds = fresh_seeds(generator);
     trd_status status = allocate(generator, device, trd_budget_step(&budget), error);
+    if (status == TRD_OK)
+        generator->model->quantizes_x = desc->precision == TRD_NONE;
     return trd_budget_explain(&budget, status, error);
 }
 

@@ -7,17 +7,18 @@
 #include "kernels/packed.h"
 
 // Properties of a problem. TRD_QUADS covers the rows of x and of W.
-#define TRD_W_PANELS (1U << 1)    // W is in the device's panels
-#define TRD_W_STRIDED (1U << 2)   // W has a panel of 1
-#define TRD_W_COLUMNS (1U << 3)   // and the outputs for one input lie side by side
-#define TRD_W_PADDED (1U << 4)    // or it has aligned rows, padded as below
-#define TRD_ALLOWS_F16 (1U << 5)  // x and W may be rounded to f16, once scaled into its range
-#define TRD_ALLOWS_BF16 (1U << 6) // they may be rounded to bf16
-#define TRD_ALL_F16 (1U << 7)     // x and W are f16, and the other tensors f16 or f32
-#define TRD_ALL_BF16 (1U << 8)    // the same for bf16, or x is f32 and may be rounded to it
-#define TRD_OUT_ALIGNED (1U << 9) // bias, residual and result are rows of whole, aligned 16 bytes
-#define TRD_W_PACKED (1U << 10)   // W is quantized, as kernels/packed.h lays it out
-#define TRD_W_BYTES (1U << 11)    // and its codes have 8 bits
+#define TRD_W_PANELS (1U << 1)     // W is in the device's panels
+#define TRD_W_STRIDED (1U << 2)    // W has a panel of 1
+#define TRD_W_COLUMNS (1U << 3)    // and the outputs for one input lie side by side
+#define TRD_W_PADDED (1U << 4)     // or it has aligned rows, padded as below
+#define TRD_ALLOWS_F16 (1U << 5)   // x and W may be rounded to f16, once scaled into its range
+#define TRD_ALLOWS_BF16 (1U << 6)  // they may be rounded to bf16
+#define TRD_ALL_F16 (1U << 7)      // x and W are f16, and the other tensors f16 or f32
+#define TRD_ALL_BF16 (1U << 8)     // the same for bf16, or x is f32 and may be rounded to it
+#define TRD_OUT_ALIGNED (1U << 9)  // bias, residual and result are rows of whole, aligned 16 bytes
+#define TRD_W_PACKED (1U << 10)    // W is quantized, as kernels/packed.h lays it out
+#define TRD_W_BYTES (1U << 11)     // and its codes have 8 bits
+#define TRD_ALLOWS_INT8 (1U << 12) // its levels are integers, and x may be rounded to 8 bits
 
 // Kernels on matrix units read x and W in rows that are aligned to 16 bytes and padded with zeros
 // to a multiple of TRD_PADDED_INPUTS. An x in any other form or type is first copied to scratch by

@@ -152,9 +152,8 @@ static const trd_variant_table tiled = {tiled_rows, TRD_COUNT(tiled_rows)};
 static const trd_variant_table few = {few_rows, TRD_COUNT(few_rows)};
 static const trd_variant_table columns = {column_rows, TRD_COUNT(column_rows)};
 TRD_DECLARE_CPU_TABLES(trd_matmul);
-const trd_variant_table *const trd_matmul_tables[] = {&tiled, &few, &columns,
-                                                      TRD_CPU_TABLES(trd_matmul), NULL};
-const trd_variant_table *const trd_gated_matmul_tables[] = {&tiled, &few,
-                                                            TRD_CPU_TABLES(trd_matmul), NULL};
-const trd_variant_table *const trd_normed_matmul_tables[] = {&few, TRD_CPU_TABLES(trd_matmul),
-                                                             NULL};
+TRD_DECLARE_INTEGER_TABLES(trd_matmul_integer)
+#define ON_CPU TRD_INTEGER_TABLES(trd_matmul_integer) TRD_CPU_TABLES(trd_matmul)
+const trd_variant_table *const trd_matmul_tables[] = {&tiled, &few, &columns, ON_CPU, NULL};
+const trd_variant_table *const trd_gated_matmul_tables[] = {&tiled, &few, ON_CPU, NULL};
+const trd_variant_table *const trd_normed_matmul_tables[] = {&few, ON_CPU, NULL};

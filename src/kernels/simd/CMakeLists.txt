@@ -37,6 +37,12 @@ function(treadle_add_cpu_level level)
   endforeach()
 endfunction()
 
+# The same for the kernel on integer dot products, whose flags may go beyond those of its level.
+function(treadle_add_integer_level level)
+  set(cpu_kernels ../matmul/cpu_integer.c)
+  treadle_add_cpu_level(${level} ${ARGN})
+endfunction()
+
 # The portable level is the files themselves.
 target_sources(treadle-objects PRIVATE ${cpu_kernels})
 
@@ -46,7 +52,11 @@ check_symbol_exists(__aarch64__ "" TREADLE_ARM64)
 if(TREADLE_X86_64)
   set(avx2 -mavx2 -mfma -mf16c)
   treadle_add_cpu_level(avx2 -DTRD_LEVEL_AVX2 ${avx2})
-  treadle_add_cpu_level(avx512 -DTRD_LEVEL_AVX512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  treadle_add_cpu_level(avx512 -DTRD_LEVEL_AVX512 ${avx512})
+  treadle_add_integer_level(avx2 -DTRD_LEVEL_AVX2 ${avx2})
+  treadle_add_integer_level(avx512 -DTRD_LEVEL_AVX512 ${avx512} -mavx512vnni)
 elseif(TREADLE_ARM64)
   treadle_add_cpu_level(neon -DTRD_LEVEL_NEON)
+  treadle_add_integer_level(neon -DTRD_LEVEL_NEON -march=armv8.2-a+dotprod)
 endif()
