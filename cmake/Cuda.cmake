@@ -39,10 +39,9 @@ function(treadle_add_cuda name source)
     return()
   endif()
 
+  # For any later target nvcc would assemble the PTX, markers and all. So Hopper's own instructions
+  # are written as asm, and the target is named afterwards.
   set(flags -std=c++17 -arch=compute_80)
-  if(kernel_HOPPER)
-    set(flags -std=c++17 -arch=compute_90a)
-  endif()
   if(TREADLE_WERROR)
     list(APPEND flags -Werror all-warnings)
   endif()
@@ -53,7 +52,7 @@ function(treadle_add_cuda name source)
     COMMAND ${TREADLE_NVCC} -ptx ${flags} ${kernel_DEFINE} -I${PROJECT_SOURCE_DIR}/src
             -I${PROJECT_SOURCE_DIR}/include -MD -MF ${stem}.d -MT ${stem}.inc -o ${stem}.ptx
             ${CMAKE_CURRENT_SOURCE_DIR}/${source}
-    COMMAND ${CMAKE_COMMAND} -DSTEM=${stem} -P ${embed}
+    COMMAND ${CMAKE_COMMAND} -DSTEM=${stem} -DHOPPER=${kernel_HOPPER} -P ${embed}
     DEPENDS ${source} ${embed}
     DEPFILE ${stem}.d
     COMMENT "Compiling CUDA kernel ${name}"

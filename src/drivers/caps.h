@@ -26,8 +26,8 @@ enum {
     TRD_HAS_AVX512_VNNI = 1 << 16, // dot products of bytes
     TRD_HAS_NEON = 1 << 19,
     TRD_HAS_NEON_DOT = 1 << 20, // dot products of bytes
-    TRD_HAS_SM90 = 1 << 24,  // CUDA's clusters, bulk copies, FP8 casts and overlapping launches
-    TRD_HAS_WGMMA = 1 << 25, // Hopper's own matrix instructions, which later cards lack
+    TRD_HAS_SM90 = 1 << 24,     // CUDA's clusters, bulk copies, FP8 casts and overlapping launches
+    TRD_HAS_WGMMA = 1 << 25,    // Hopper's own matrix instructions, which later cards lack
 };
 
 typedef struct trd_caps {

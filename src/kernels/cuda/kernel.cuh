@@ -60,6 +60,7 @@ __host__ INLINE constexpr uint32_t ceil_div(uint32_t value, uint32_t divisor)
 // What is at an address in device memory.
 template <class T> INLINE T &at(uint64_t address)
 {
+    asm("" : "+l"(address)); // nvcc 13.0 can hang if it sees where the address comes from
     return *static_cast<T *>(__cvta_global_to_generic(address));
 }
 
