@@ -28,3 +28,9 @@ treadle_add_shader(attention_coopmat2_bf16 attention/coopmat.comp MATRICES
 foreach(op elementwise)
   treadle_add_cuda(${op} ${op}/${op}.cu)
 endforeach()
+treadle_add_cuda(merge merge/merge.cu)
+
+target_sources(treadle-objects PRIVATE attention/cuda/decode_variants.c)
+foreach(kernel combine decode_plain schedule)
+  treadle_add_cuda(attention_${kernel} attention/cuda/${kernel}.cu)
+endforeach()

@@ -1,3 +1,4 @@
+#include "kernels/attention/cuda/tables.h"
 #include "kernels/attention/params.h"
 #include "kernels/cpu_levels.h"
 #include "kernels/tables.h"
@@ -96,5 +97,5 @@ static const trd_variant vulkan_rows[] = {
 
 static const trd_variant_table vulkan = {vulkan_rows, TRD_COUNT(vulkan_rows)};
 TRD_DECLARE_CPU_TABLES(trd_attention);
-const trd_variant_table *const trd_attention_tables[] = {&vulkan, TRD_CPU_TABLES(trd_attention),
-                                                         NULL};
+const trd_variant_table *const trd_attention_tables[] = {&vulkan, &trd_cuda_decode_table,
+                                                         TRD_CPU_TABLES(trd_attention), NULL};
