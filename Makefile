@@ -6,7 +6,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 TOOLS := .tools/python/bin
 VULKAN := scripts/with-vulkan
 # Lavapipe compiles slowly. So `make test` forces every variant on the quick cases, and the further
-# cases and devices get the library's own choice.
+# cases and devices get the library's own choice. Its subgroups of 4 compile the fastest.
 CHECK_VULKAN := $(VULKAN) --or-skip build/treadle check --device vulkan --variant default
 # With 512-bit vectors, lavapipe 26.2 rounds ties wrongly, and its compiler crashes on matrices and
 # on attention. These are the other operators that sum across a subgroup.
@@ -15,9 +15,9 @@ PYTEST := $(VULKAN) $(TOOLS)/python -m pytest -q
 SOURCES = find $(wildcard include src tests examples bench) -name
 
 .NOTPARALLEL:
-.PHONY: all run test test-slow test-sanitize test-threads test-neon lint format
-.PHONY: slow-pytest slow-check slow-devices
-.PHONY: setup setup-test setup-slow setup-neon setup-lint clean help
+.PHONY: all run test test-slow test-sanitize test-threads test-neon test-old-tools lint format
+.PHONY: quick-c quick-pytest slow-pytest slow-check slow-devices lint-c lint-scripts
+.PHONY: setup setup-test setup-slow setup-neon setup-old setup-lint clean help
 
 all: build/CMakeCache.txt ## build build/treadle and the library for Python, installing nothing
 	cmake --build build -j $(JOBS)
@@ -27,8 +27,12 @@ run: setup all ## get what is missing, build, and compare a few texts
 	    "A cat is asleep on the sofa." "The kitten naps on the couch." \
 	    "Interest rates rose again." "The central bank made loans dearer."
 
-test: setup-test all ## get what is missing, and run the quick tests
+test: setup-test all quick-c quick-pytest ## get what is missing, and run the quick tests
+
+quick-c:
 	scripts/run-ctest build -j $(JOBS)
+
+quick-pytest:
 	$(PYTEST) -m "not slow"
 
 # Each of these keeps one processor busy, so they run side by side.
@@ -41,9 +45,8 @@ slow-check:
 	$(CHECK_VULKAN)
 
 slow-devices:
-	build/treadle check --device cpu --without avx2
-	$(CHECK_VULKAN) --quick --without subgroups
-	LP_NATIVE_VECTOR_WIDTH=128 $(CHECK_VULKAN) --quick
+	build/treadle check --device cpu --variant default --without avx2
+	LP_NATIVE_VECTOR_WIDTH=128 $(CHECK_VULKAN) --quick --without subgroups
 	LP_NATIVE_VECTOR_WIDTH=512 $(CHECK_VULKAN) --quick --without coopmat $(TEAM_OPERATORS)
 
 slow-pytest:
@@ -65,13 +68,20 @@ test-neon: setup-neon ## the CPU's kernels for 64-bit Arm, cross-compiled and ru
 	cmake --build build/neon -j $(JOBS)
 	qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu build/neon/check_neon
 
-lint: setup-lint all ## check formatting, and run clang-tidy, ruff, mypy and shellcheck
+test-old-tools: setup-old ## the Vulkan tests with Debian 12's own shader compiler and lavapipe
+	.ci/old-tools
+
+lint: setup-lint all lint-scripts lint-c ## check formatting; clang-tidy, ruff, mypy and shellcheck
+
+lint-c:
 	$(SOURCES) '*.[ch]' | xargs clang-format --dry-run --Werror
+	$(SOURCES) '*.c' | xargs -n 4 -P $(JOBS) clang-tidy -p build --quiet
+
+lint-scripts:
 	$(TOOLS)/ruff format --check
 	$(TOOLS)/ruff check
 	$(TOOLS)/mypy bench python/treadle src/text/make_tables.py
 	shellcheck .ci/* scripts/setup scripts/run-ctest $(VULKAN)
-	$(SOURCES) '*.c' | xargs -n 4 -P $(JOBS) clang-tidy -p build --quiet
 
 format: setup-lint ## format all C and Python
 	$(SOURCES) '*.[ch]' | xargs clang-format -i
@@ -81,7 +91,7 @@ format: setup-lint ## format all C and Python
 setup: ## get what the build needs
 	@scripts/setup build
 
-setup-test setup-slow setup-neon setup-lint:
+setup-test setup-slow setup-neon setup-old setup-lint:
 	@scripts/setup build $(@:setup-%=%)
 
 clean: ## remove build/

@@ -14,6 +14,7 @@
 enum {
     QUICK_RANDOM_CASES = 1,
     FULL_RANDOM_CASES = 12,
+    EMULATED_RANDOM_CASES = 3, // each needs pipelines of its own, at seconds apiece on lavapipe
     FAILURES_KEPT = 8,
     BATCH_BYTES = 256 << 20, // a batch is run once its buffers hold this much
 };
@@ -254,14 +255,22 @@ static trd_status add_specs(harness *h, const trd_suite *specs, size_t *number, 
     return TRD_OK;
 }
 
+static size_t count_random_cases(const harness *h)
+{
+    const trd_device_info *info = trd_device_get_info(h->device);
+    if (h->desc->quick)
+        return QUICK_RANDOM_CASES;
+    bool emulated = !info->is_gpu && strcmp(info->name, "cpu") != 0;
+    return emulated ? EMULATED_RANDOM_CASES : FULL_RANDOM_CASES;
+}
+
 // A case keeps its number, and with it its values, whichever others run.
 static trd_status run_cases(harness *h, trd_error *error)
 {
     size_t number = 0;
     for (const trd_suite *specs = h->suite; specs; specs = specs->more)
         TRD_TRY(add_specs(h, specs, &number, error));
-    size_t random_cases = h->desc->quick ? QUICK_RANDOM_CASES : FULL_RANDOM_CASES;
-    for (size_t i = 0; h->suite->build_random && i < random_cases; i++)
+    for (size_t i = 0; h->suite->build_random && i < count_random_cases(h); i++)
         TRD_TRY(add_case(h, number + i, NULL, error));
     return run_batch(h, error);
 }

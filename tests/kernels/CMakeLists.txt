@@ -22,11 +22,21 @@ treadle_add_device_test(cache_ops treadle)
 foreach(name attention commands memory plans refusals)
   treadle_add_device_test(${name} treadle)
 endforeach()
-treadle_add_test(variants kernel-test-support treadle m)
-foreach(half even odd)
-  treadle_test_on_vulkan(variants ${half})
-  set_tests_properties(variants-${half}-vulkan PROPERTIES COST 1000) # the longest, so they start first
-endforeach()
+
+treadle_add_test_program(variants kernel-test-support treadle m)
+if(TREADLE_SANITIZE)
+  # The sanitizers see nothing inside a shader, so forcing each one would show them little.
+  add_test(NAME variants COMMAND test_variants cpu quick)
+  treadle_test_on_vulkan(variants default)
+else()
+  add_test(NAME variants COMMAND test_variants)
+  treadle_test_on_vulkan(variants plain)
+  treadle_test_on_vulkan(variants coopmat)
+  # Lavapipe compiles for subgroups of 4 in half the time, but has no matrix units then.
+  set_property(TEST variants-plain-vulkan APPEND PROPERTY ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=128)
+  # The longest start first.
+  set_tests_properties(variants-plain-vulkan variants-coopmat-vulkan PROPERTIES COST 1000)
+endif()
 
 # The compiler takes each file on its own, so each header must bring all that it needs.
 file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/treadle/*.h)

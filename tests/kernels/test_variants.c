@@ -1,13 +1,21 @@
-// Every kernel variant that the device can run, against the reference: the full check on the CPU,
-// and the quick one where pipelines must be compiled. Lavapipe compiles on one thread, so after the
-// device's name, "even" or "odd" takes only those of the operators.
+// Every kernel variant that the device can run, against the reference. After the device's name, the
+// arguments may name a part, which gets the quick cases:
+//
+//     quick      all variants
+//     plain      the same, with no word of those for matrix units that are skipped
+//     coopmat    only those for matrix units
+//     default    only the library's own choice
 #include <string.h>
 
 #include "support.h"
 #include "treadle/check.h"
-#include "treadle/experimental.h"
 
-static size_t first_operator, operator_step = 1;
+static const char *part;
+
+static bool is_part(const char *name)
+{
+    return part && strcmp(part, name) == 0;
+}
 
 typedef struct totals {
     unsigned passed, failed;
@@ -15,6 +23,8 @@ typedef struct totals {
 
 static void add_up(const trd_check_report *report, void *context)
 {
+    if (report->skipped && is_part("plain") && strstr(report->variant, "coopmat"))
+        return;
     totals *sum = context;
     sum->passed += report->passed;
     sum->failed += report->failed;
@@ -33,21 +43,17 @@ static void every_variant_agrees_with_the_reference(void **state)
     fixture *f = *state;
     trd_check_desc desc;
     trd_check_desc_init(&desc, sizeof desc);
-    desc.quick = strcmp(f->device_name, "cpu") != 0;
+    desc.quick = part != NULL;
+    desc.variant = is_part("coopmat") || is_part("default") ? part : NULL;
     totals sum = {0};
-    uint32_t kind;
-    for (size_t i = first_operator; (desc.op = trd_op_at(i, &kind)); i += operator_step)
-        assert_ok(f, trd_check(f->device, &desc, add_up, &sum, &f->error));
+    assert_ok(f, trd_check(f->device, &desc, add_up, &sum, &f->error));
     assert_int_equal(sum.failed, 0);
-    assert_true(sum.passed > 0);
+    assert_true(sum.passed > 0 || is_part("coopmat")); // whose skips are counted
 }
 
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_variant_agrees_with_the_reference)};
-    if (argc > 2) {
-        first_operator = strcmp(argv[2], "odd") == 0;
-        operator_step = 2;
-    }
+    part = argc > 2 ? argv[2] : NULL;
     return run_on_device(argc, argv, tests, TRD_COUNT(tests));
 }

@@ -1,5 +1,6 @@
 """The hidden states of each architecture match transformers', token by token."""
 
+import itertools
 import subprocess
 
 import numpy as np
@@ -11,7 +12,6 @@ from checkpoints import (
     load_reference,
     make_bert,
     make_qwen3,
-    slow_on_vulkan,
 )
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
@@ -59,10 +59,17 @@ def test_unusual_shapes(states, tmp_path, shape):
     assert_states_match(states(tmp_path, "ids", IDS), tmp_path, input_ids=IDS)
 
 
-@slow_on_vulkan
-@pytest.mark.parametrize("make", [make_qwen3, make_bert])
-@pytest.mark.parametrize("precision", ["f32", "f16", "bf16"])
-@pytest.mark.parametrize("dtype", ["f32", "f16", "bf16"])
+def each_type():
+    """Each pair of types needs pipelines of its own, so on Vulkan the two models share them out."""
+    makers = [make_qwen3, make_bert]
+    for index, pair in enumerate(itertools.product(["f32", "f16", "bf16"], repeat=2)):
+        yield from (pytest.param("cpu", make, *pair) for make in makers)
+        yield pytest.param("vulkan", makers[index // 3 % 2], *pair, marks=pytest.mark.slow)
+
+
+@pytest.mark.parametrize(
+    ("device", "make", "dtype", "precision"), [*each_type()], indirect=["device"]
+)
 def test_weights_and_activations_of_each_type(states, tmp_path, make, dtype, precision):
     make(tmp_path, dtype=dtype)
     assert_states_match(states(tmp_path, "ids", IDS, precision), tmp_path, precision, input_ids=IDS)

@@ -118,8 +118,14 @@ def test_minilms_limit_is_256(treadle):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [MINILM, "intfloat/e5-small-v2"])
+@pytest.mark.parametrize(
+    ("device", "name"),
+    [("cpu", MINILM), ("cpu", "intfloat/e5-small-v2"), ("vulkan", MINILM)],
+    indirect=["device"],
+)
 def test_published_models_in_every_precision(treadle, device, name):
     corpus = (Path(__file__).parents[1] / "text/corpus.txt").read_text(encoding="utf-8")
-    texts = [*TEXTS, *corpus.splitlines()[::8], "This runs past the limit. " * 100]
+    texts = [*TEXTS, *corpus.splitlines()[::8]]
+    if device == "cpu":  # lavapipe gets through some 20 tokens a second
+        texts.append("This runs past the limit. " * 100)
     check_published(treadle, name, device, texts, {"f32": 0.9999, "f16": 0.999, "bf16": 0.999})

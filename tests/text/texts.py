@@ -21,7 +21,14 @@ EDGES = [
 
 CORPUS = [*LINES, *(unicodedata.normalize("NFD", s) for s in LINES), "\n".join(LINES), *EDGES]
 
-EVERY_CHARACTER = [range(0xD800), range(0xE000, 0x110000)]
+# Past plane 3, all but the start of plane 14 is unassigned or private, and is only sampled.
+EVERY_CHARACTER = [
+    range(0xD800),
+    range(0xE000, 0x40000),
+    range(0x40000, 0xE0000, 61),
+    range(0xE0000, 0xE1000),
+    range(0x10FFFF, 0xE1000, -61),
+]
 
 QWEN_PATTERN = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
