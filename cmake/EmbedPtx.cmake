@@ -10,6 +10,7 @@ string(REGEX REPLACE "\n\\.global \\.align 1 \\.b8 [a-z0-9_]+\\[1\\];" "" text "
 
 # nvcc names its own version of PTX, which older drivers refuse. The kernels need only CUDA 12.0's.
 string(REGEX REPLACE "\\.version [0-9.]+" ".version 8.0" text "${text}")
+string(REGEX REPLACE "\n\\.pragma \"used_bytes_mask [0-9]+\";" "" text "${text}") # a hint from 8.3
 if(HOPPER)
   string(REPLACE ".target sm_80" ".target sm_90a" text "${text}")
 endif()
