@@ -30,6 +30,9 @@ foreach(op elementwise)
 endforeach()
 treadle_add_cuda(merge merge/merge.cu)
 
+target_sources(treadle-objects PRIVATE gather/cuda/packed_rows.c)
+treadle_add_cuda(gather_packed gather/cuda/packed.cu)
+
 target_sources(treadle-objects PRIVATE attention/cuda/decode_variants.c)
 foreach(kernel combine decode_plain schedule)
   treadle_add_cuda(attention_${kernel} attention/cuda/${kernel}.cu)

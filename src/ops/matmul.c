@@ -22,6 +22,7 @@ static const char *const properties[] = {
     "it needs quantized weights",
     "it needs weights of 8 bits",
     "it needs quantize_x, and quantized weights whose levels are integers",
+    [19] = "it needs quantized weights whose blocks end with their rows",
 };
 
 static trd_status check(const trd_matmul_desc *desc, trd_door *door, trd_weights *w)
@@ -63,6 +64,7 @@ static uint32_t operand_properties(const trd_matmul_desc *desc, const trd_weight
 {
     if (w->coding)
         return TRD_W_PACKED | (TRD_CODE_BITS(w->coding) == 8 ? TRD_W_BYTES : 0) |
+               (TRD_SCALES(w->coding) < TRD_SCALES_FLAT ? TRD_W_WHOLE_BLOCKS : 0) |
                (trd_aligned_to(&desc->x, 4) ? TRD_QUADS : 0);
     uint32_t found = w->matrix.panel == 1 ? TRD_W_STRIDED : TRD_W_PANELS;
     if (!desc->weights && w->matrix.stride == 1)

@@ -3,6 +3,7 @@
 #include "kernels/tables.h"
 
 extern const trd_code trd_gather_code, trd_gather_packed_code;
+extern const trd_variant_table trd_cuda_gather_packed;
 
 static const trd_variant vulkan_rows[] = {
     {"quads", TRD_ON_VULKAN, TRD_TABLE_PLAIN | TRD_QUADS, &trd_gather_code,
@@ -17,4 +18,5 @@ static const trd_variant vulkan_rows[] = {
 
 static const trd_variant_table vulkan = {vulkan_rows, TRD_COUNT(vulkan_rows)};
 TRD_DECLARE_CPU_TABLES(trd_gather);
-const trd_variant_table *const trd_gather_tables[] = {&vulkan, TRD_CPU_TABLES(trd_gather), NULL};
+const trd_variant_table *const trd_gather_tables[] = {&vulkan, &trd_cuda_gather_packed,
+                                                      TRD_CPU_TABLES(trd_gather), NULL};
