@@ -25,10 +25,15 @@ treadle_add_shader(attention_coopmat2_f16 attention/coopmat.comp MATRICES DEFINE
 treadle_add_shader(attention_coopmat2_bf16 attention/coopmat.comp MATRICES
                    DEFINE CONVERTS OPERAND_BF16)
 
-foreach(op elementwise)
+foreach(op cache_write copy_pages elementwise gather merge pool rope softmax)
   treadle_add_cuda(${op} ${op}/${op}.cu)
 endforeach()
-treadle_add_cuda(merge merge/merge.cu)
+treadle_add_cuda(norm_quads norm/norm.cu DEFINE QUADS=true)
+treadle_add_cuda(norm_strided norm/norm.cu DEFINE QUADS=false)
+treadle_add_cuda(rope_whole_1 rope/whole.cu DEFINE TURNS=1)
+treadle_add_cuda(rope_whole_2 rope/whole.cu DEFINE TURNS=2)
+treadle_add_cuda(sample_draw sample/cuda/draw.cu)
+treadle_add_cuda(sample_scan sample/cuda/scan.cu)
 
 target_sources(treadle-objects PRIVATE gather/cuda/packed_rows.c)
 treadle_add_cuda(gather_packed gather/cuda/packed.cu)

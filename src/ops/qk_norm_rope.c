@@ -166,11 +166,6 @@ static void lower(const trd_job *job, const trd_caps *caps, uint64_t scratch, tr
     TRD_SET_ARGUMENTS(passes->items[0].arguments, constants, params);
 }
 
-static const char *const properties[] = {
-    "it needs queries, keys and values side by side, in narrow heads that turn whole, and keys "
-    "that go only to a cache with no gaps in a page",
-};
-
 const trd_operator trd_qk_norm_rope_operator = {
     .kind = TRD_OP_QK_NORM_ROPE,
     .name = "qk-norm-rope",
@@ -182,7 +177,7 @@ const trd_operator trd_qk_norm_rope_operator = {
     .size = sizeof(trd_qk_norm_rope_desc),
     .first_size = sizeof(trd_qk_norm_rope_desc),
     .tables = trd_qk_norm_rope_tables,
-    .properties = properties,
+    .properties = trd_rope_properties,
     .describe = describe,
     .lower = lower,
 };

@@ -110,7 +110,9 @@ void trd_rope_job(const trd_qk_norm_rope_desc *desc, const trd_rope_cache *cache
     if (constants.angles_from == TRD_ANGLES_FORMULA)
         set_frequencies(rope, &params);
 
-    job->properties = quads ? TRD_QUADS : 0;
+    bool whole = params.rotated == params.width && params.width <= 256;
+    job->properties = (quads ? TRD_QUADS : 0) | (whole ? TRD_ROPE_WHOLE : 0) |
+                      (params.width <= 128 ? TRD_ROPE_NARROW : 0);
     job->m = params.width ? params.tokens : 0;
     job->n = params.heads;
     job->k = params.width;
@@ -126,6 +128,13 @@ static trd_status describe(const void *descriptor, trd_door *door, trd_job *job)
     return TRD_OK;
 }
 
+const char *const trd_rope_properties[] = {
+    "it needs queries, keys and values side by side, in narrow heads that turn whole, and keys "
+    "that go only to a cache with no gaps in a page",
+    "it needs heads that turn whole, and are at most 256 wide",
+    "it needs heads that are at most 128 wide",
+};
+
 const trd_operator trd_rope_operator = {
     .kind = TRD_OP_ROPE,
     .name = "rope",
@@ -133,5 +142,6 @@ const trd_operator trd_rope_operator = {
     .size = sizeof(trd_rope_desc),
     .first_size = TRD_SIZE_THROUGH(trd_rope_desc, pairs),
     .tables = trd_rope_tables,
+    .properties = trd_rope_properties,
     .describe = describe,
 };

@@ -11,6 +11,8 @@
         .base = 10000, .frequency_scale = 1, .pairs = TRD_ROPE_HALVES                              \
     }
 
+extern const char *const trd_rope_properties[];
+
 // How many entries of a head turn.
 int64_t trd_rope_rotated(const trd_rope_desc *desc);
 

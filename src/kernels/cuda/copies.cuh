@@ -22,3 +22,10 @@ template <int PENDING> INLINE void wait_for_batches()
 {
     asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 }
+
+// Brings the line of 128 bytes into L2. As that cannot make a later read stale, it may come before
+// wait_for_earlier, whatever the memory.
+INLINE void prefetch(uint64_t address)
+{
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}

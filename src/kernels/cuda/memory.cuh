@@ -148,7 +148,8 @@ INLINE Row dense_row(uint64_t address, uint32_t width, uint32_t type, bool quads
 }
 
 // Row `index` of a trd_row_space.
-INLINE Row row_at(const trd_rows &rows, const trd_row_space &space, uint32_t index, uint32_t type)
+INLINE Row row_at(const trd_rows &rows, const trd_row_space &space, uint32_t index, uint32_t type,
+                  bool quads = expects_quads())
 {
     uint64_t address = rows.address;
     uint32_t axis = 0;
@@ -157,5 +158,5 @@ INLINE Row row_at(const trd_rows &rows, const trd_row_space &space, uint32_t ind
         address += rows.strides[axis] * (index % space.shape[axis]);
         index /= space.shape[axis];
     }
-    return {address + rows.strides[axis] * index, rows.step, space.width, type, expects_quads()};
+    return {address + rows.strides[axis] * index, rows.step, space.width, type, quads};
 }

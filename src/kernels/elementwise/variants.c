@@ -5,23 +5,17 @@
 extern const trd_code trd_elementwise_code, trd_cuda_elementwise_code;
 
 // Long rows get a group each, and short ones share.
-static const trd_variant vulkan_rows[] = {
-    {"quads-long", TRD_ON_VULKAN, TRD_QUADS, &trd_elementwise_code,
-     .tile = {.m = 1, .n = 4096, .threads = 256}, .speed = 4},
-    {"quads-short", TRD_ON_VULKAN, TRD_QUADS, &trd_elementwise_code,
-     .tile = {.m = 8, .n = 128, .threads = 256}, .speed = 3},
-    {"strided", TRD_ON_VULKAN, 0, &trd_elementwise_code, .tile = {.m = 4, .n = 256, .threads = 256},
-     .speed = 0.5F},
-};
+// clang-format off
+#define ROWS(back_end, code)                                                                       \
+    {"quads-long", back_end, TRD_QUADS, code,                                                      \
+     .tile = {.m = 1, .n = 4096, .threads = 256}, .speed = 4},                                     \
+    {"quads-short", back_end, TRD_QUADS, code,                                                     \
+     .tile = {.m = 8, .n = 128, .threads = 256}, .speed = 3},                                      \
+    {"strided", back_end, 0, code, .tile = {.m = 4, .n = 256, .threads = 256}, .speed = 0.5F}
+// clang-format on
 
-static const trd_variant cuda_rows[] = {
-    {"quads-long", TRD_ON_CUDA, TRD_QUADS, &trd_cuda_elementwise_code,
-     .tile = {.m = 1, .n = 4096, .threads = 256}, .speed = 4},
-    {"quads-short", TRD_ON_CUDA, TRD_QUADS, &trd_cuda_elementwise_code,
-     .tile = {.m = 8, .n = 128, .threads = 256}, .speed = 3},
-    {"strided", TRD_ON_CUDA, 0, &trd_cuda_elementwise_code,
-     .tile = {.m = 4, .n = 256, .threads = 256}, .speed = 0.5F},
-};
+static const trd_variant vulkan_rows[] = {ROWS(TRD_ON_VULKAN, &trd_elementwise_code)};
+static const trd_variant cuda_rows[] = {ROWS(TRD_ON_CUDA, &trd_cuda_elementwise_code)};
 
 static const trd_variant_table cuda = {cuda_rows, TRD_COUNT(cuda_rows)};
 static const trd_variant_table vulkan = {vulkan_rows, TRD_COUNT(vulkan_rows)};

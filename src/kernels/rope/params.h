@@ -19,6 +19,8 @@
 
 // The call is laid out as a decode step's: see step_params.h.
 #define TRD_ROPE_STEP 2U
+#define TRD_ROPE_WHOLE 4U  // heads turn whole, and are at most 256 wide
+#define TRD_ROPE_NARROW 8U // they are at most 128 wide
 
 // TRD_QUADS also says that half of `rotated` is a whole number of quads. `weight_type` is TRD_NONE
 // without the norm, and `cache_type` without a cache.

@@ -2,7 +2,8 @@
 #include "kernels/sample/params.h"
 #include "kernels/tables.h"
 
-extern const trd_code trd_sample_scan_code, trd_sample_draw_code;
+extern const trd_code trd_sample_scan_code, trd_sample_draw_code, trd_cuda_sample_scan_code,
+    trd_cuda_sample_draw_code;
 
 // Each 32 threads take a chunk.
 static const trd_variant scan = {"scan", TRD_ON_VULKAN, 0, &trd_sample_scan_code,
@@ -17,6 +18,15 @@ static const trd_variant vulkan_rows[] = {
      .speed = 1, .prelude = &scan},
 };
 
+static const trd_variant cuda_scan = {"scan", TRD_ON_CUDA, 0, &trd_cuda_sample_scan_code,
+                                      .tile = {.m = 1, .n = 4 * TRD_CHUNK, .threads = 128}};
+static const trd_variant cuda_rows[] = {
+    {"wide", TRD_ON_CUDA, 0, &trd_cuda_sample_draw_code, .tile = {.m = 1, .threads = TRD_BINS},
+     .speed = 1, .prelude = &cuda_scan},
+};
+
+static const trd_variant_table cuda = {cuda_rows, TRD_COUNT(cuda_rows)};
 static const trd_variant_table vulkan = {vulkan_rows, TRD_COUNT(vulkan_rows)};
 TRD_DECLARE_CPU_TABLES(trd_sample);
-const trd_variant_table *const trd_sample_tables[] = {&vulkan, TRD_CPU_TABLES(trd_sample), NULL};
+const trd_variant_table *const trd_sample_tables[] = {&vulkan, &cuda, TRD_CPU_TABLES(trd_sample),
+                                                      NULL};
