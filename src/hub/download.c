@@ -137,7 +137,8 @@ static trd_status take_bytes(int64_t offset, const char *data, size_t size, void
         b->done += written;
     }
     const trd_hub_listener *listener = b->downloader->listener;
-    listener->progress(b->file, b->done, b->size, listener->context);
+    if (!listener->progress(b->file, b->done, b->size, listener->context))
+        return TRD_FAIL(error, TRD_IO, "the download was given up");
     return TRD_OK;
 }
 

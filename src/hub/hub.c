@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "common/fail.h"
@@ -52,6 +53,28 @@ static trd_status do_without(const char *file, bool required, void *context, trd
     return TRD_OK;
 }
 
+// This much of a path in the cache leads to all that it holds of that model.
+static int home_length(const char *folder)
+{
+    static const char snapshots[] = "/snapshots/";
+    const char *home_end = folder;
+    for (const char *at = folder; (at = strstr(at, snapshots)); at++)
+        if (strspn(at + strlen(snapshots), "0123456789abcdef") == TRD_COMMIT_LENGTH)
+            home_end = at;
+    return (int)(home_end - folder);
+}
+
+// A file in the cache is never fetched again by itself, so a damaged one needs the user's help.
+static trd_status open_cached(const trd_hub_listener *listener, const char *folder,
+                              trd_error *error)
+{
+    trd_status status = listener->open(folder, listener->context, error);
+    if (status == TRD_BAD_FILE)
+        trd_error_set(error, status, "%s (delete %.*s, and run again)", error->message,
+                      home_length(folder), folder);
+    return status;
+}
+
 static trd_status get_from_hub(const char *file, bool required, void *context, trd_error *error)
 {
     (void)required;
@@ -60,7 +83,9 @@ static trd_status get_from_hub(const char *file, bool required, void *context, t
         char folder[PATH_MAX];
         d->previewed = true;
         TRD_TRY(trd_cache_path(d->cache, "", folder, error));
-        TRD_TRY(d->listener->preview(folder, d->listener->context, error));
+        trd_status status = open_cached(d->listener, folder, error);
+        if (status != TRD_OK && status != TRD_IO)
+            return status;
     }
     return trd_within(file, trd_download(d, file, error), error);
 }
@@ -127,30 +152,27 @@ static trd_status find_by_name(const char *model, const char *tag, trd_hub_parts
     return status;
 }
 
-trd_status trd_hub_find(const char *model, trd_hub_parts parts, const trd_hub_listener *listener,
-                        char folder[PATH_MAX], trd_error *error)
+static bool is_gguf_path(const char *model)
 {
-    if (access(model, F_OK) == 0)
-        return trd_format_path(folder, error, "%s", model);
+    const char *extension = strrchr(model, '.');
+    return extension && strcasecmp(extension, ".gguf") == 0 && !strchr(model, ':');
+}
+
+trd_status trd_hub_open(const char *model, trd_hub_parts parts, const trd_hub_listener *listener,
+                        trd_error *error)
+{
+    if (is_gguf_path(model) || access(model, F_OK) == 0) // even a missing .gguf is no hub name
+        return listener->open(model, listener->context, error);
     const char *cause = strerror(errno);
     const char *colon = strchr(model, ':');
     const char *tag = colon ? colon + 1 : NULL;
-    char name[PATH_MAX];
+    char name[PATH_MAX], folder[PATH_MAX];
     TRD_TRY(trd_format_path(name, error, "%.*s", (int)strcspn(model, ":"), model));
     if (!is_hub_name(name) || (tag && !trd_stays_inside(tag)))
         return TRD_FAIL(error, TRD_IO,
                         "%s: %s; give a model's folder, or a Hugging Face name such as "
                         "sentence-transformers/all-MiniLM-L6-v2",
                         model, cause);
-    return trd_within(model, find_by_name(name, tag, parts, listener, folder, error), error);
-}
-
-int trd_hub_home_length(const char *folder)
-{
-    static const char snapshots[] = "/snapshots/";
-    const char *home_end = folder;
-    for (const char *at = folder; (at = strstr(at, snapshots)); at++)
-        if (strspn(at + strlen(snapshots), "0123456789abcdef") == TRD_COMMIT_LENGTH)
-            home_end = at;
-    return (int)(home_end - folder);
+    TRD_TRY(trd_within(model, find_by_name(name, tag, parts, listener, folder, error), error));
+    return open_cached(listener, folder, error);
 }

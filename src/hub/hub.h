@@ -1,9 +1,11 @@
 // Finding a model's files: in a folder, or on the Hugging Face hub through the cache that the
-// huggingface_hub package also uses. Part of the program, not of the libraries.
+// huggingface_hub package also uses. Part of the program and the Python package, not of the
+// libraries.
 #ifndef TRD_HUB_HUB_H
 #define TRD_HUB_HUB_H
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "treadle/status.h"
@@ -17,20 +19,18 @@ typedef enum trd_hub_parts {
 
 typedef struct trd_hub_listener {
     void (*note)(const char *note, void *context); // a line that the user should see
-    void (*progress)(const char *file, int64_t done, int64_t size, void *context); // in bytes
-    // Sees the folder with all but the weights, before they are downloaded. A failure spares that.
-    trd_status (*preview)(const char *folder, void *context, trd_error *error);
+    // In bytes. False gives the download up, and keeps what has come for the next try.
+    bool (*progress)(const char *file, int64_t done, int64_t size, void *context);
+    // Opens a model's folder or GGUF file. It may first see the folder with all but the weights,
+    // where any failure other than TRD_IO spares their download.
+    trd_status (*open)(const char *path, void *context, trd_error *error);
     void *context;
 } trd_hub_listener;
 
 // `model` is a path if that exists, and else a name on the hub, of which what the cache lacks is
-// downloaded. If it lacks nothing, the network is not used. For a name such as
-// "owner/name:Q4_K_M", `folder` becomes the path of a GGUF file.
-trd_status trd_hub_find(const char *model, trd_hub_parts parts, const trd_hub_listener *listener,
-                        char folder[PATH_MAX], trd_error *error);
-
-// `folder` is what was found for a name. This much of its path leads to all that the cache
-// holds of that model.
-int trd_hub_home_length(const char *folder);
+// downloaded. If it lacks nothing, the network is not used. A name such as "owner/name:Q4_K_M"
+// stands for a GGUF file.
+trd_status trd_hub_open(const char *model, trd_hub_parts parts, const trd_hub_listener *listener,
+                        trd_error *error);
 
 #endif
