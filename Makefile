@@ -12,7 +12,7 @@ CHECK_VULKAN := $(VULKAN) --or-skip build/treadle check --device vulkan --varian
 # on attention. These are the other operators that sum across a subgroup.
 TEAM_OPERATORS := softmax norm qk-norm-rope pool matmul sample
 PYTEST := $(VULKAN) $(TOOLS)/python -m pytest -q
-SOURCES = find $(wildcard include src tests examples bench) -name
+SOURCES = find $(wildcard include src python tests examples bench) -name
 
 .NOTPARALLEL:
 .PHONY: all run test test-slow test-sanitize test-threads test-neon test-old-tools lint format
@@ -80,7 +80,7 @@ lint-c:
 lint-scripts:
 	$(TOOLS)/ruff format --check
 	$(TOOLS)/ruff check
-	$(TOOLS)/mypy bench python/treadle src/text/make_tables.py
+	$(TOOLS)/mypy bench examples python/treadle src/text/make_tables.py
 	shellcheck .ci/* scripts/setup scripts/run-ctest $(VULKAN)
 
 format: setup-lint ## format all C and Python

@@ -1,4 +1,4 @@
-"""The enums and structs of include/treadle/. A test holds each one to its header."""
+"""The enums and structs of the kernel library. A test holds each one to its header."""
 
 from ctypes import (
     Structure,
@@ -18,6 +18,8 @@ from enum import IntEnum
 from typing import Any, ClassVar
 
 MAX_RANK = 6
+OP_CALLER_SCRATCH = 1
+PYTHON_MAX_OPERANDS = 12
 
 
 class Status(IntEnum):
@@ -26,6 +28,8 @@ class Status(IntEnum):
     UNSUPPORTED = 2
     OUT_OF_MEMORY = 3
     DEVICE_LOST = 4
+    BAD_FILE = 5
+    IO = 6
 
 
 class Type(IntEnum):
@@ -65,7 +69,11 @@ class Memory(IntEnum):
 
 class Kind(IntEnum):
     ELEMENTWISE = 1
+    SOFTMAX = 2
+    NORM = 3
     ROPE = 4
+    GATHER = 5
+    POOL = 6
     MATMUL = 7
     ATTENTION = 8
     PAGED_ATTENTION = 9
@@ -76,8 +84,37 @@ class Kind(IntEnum):
 
 
 class Function(IntEnum):
+    COPY = 0
+    ADD = 1
+    MUL = 2
     SCALE = 3
+    SILU = 4
+    GELU = 5
+    GELU_TANH = 6
+    SILU_MUL = 7
     UNSCALE = 8
+
+
+class Norm(IntEnum):
+    RMS = 0
+    LAYER = 1
+
+
+class Pooling(IntEnum):
+    MEAN = 0
+    FIRST = 1
+    LAST = 2
+    MAX = 3
+    MEAN_SQRT = 4
+    WEIGHTED_MEAN = 5
+
+
+class Activation(IntEnum):
+    NONE = 0
+    SILU = 1
+    GELU = 2
+    GELU_TANH = 3
+    RELU = 4
 
 
 class RopePairs(IntEnum):
@@ -97,7 +134,7 @@ class Method(IntEnum):
     SPLIT = 3
 
 
-def _each(ctype: Any, names: str) -> list[tuple[str, Any]]:
+def each(ctype: Any, names: str) -> list[tuple[str, Any]]:
     return [(name, ctype) for name in names.split()]
 
 
@@ -106,14 +143,14 @@ class Error(Structure):
 
 
 class DeviceDesc(Structure):
-    _fields_ = [*_each(c_uint32, "size threads"), *_each(c_char_p, "name without cache_folder")]
+    _fields_ = [*each(c_uint32, "size threads"), *each(c_char_p, "name without cache_folder")]
 
 
 class DeviceInfo(Structure):
     _fields_ = [
-        *_each(c_char_p, "name description driver features"),
-        *_each(c_uint64, "memory max_buffer"),
-        *_each(c_bool, "is_gpu f16_matrices bf16_matrices"),
+        *each(c_char_p, "name description driver features"),
+        *each(c_uint64, "memory max_buffer"),
+        *each(c_bool, "is_gpu f16_matrices bf16_matrices"),
         ("threads", c_uint32),
     ]
 
@@ -124,7 +161,7 @@ class Tensor(Structure):
         ("offset", c_uint64),
         ("type", c_int),
         ("rank", c_int32),
-        *_each(c_int64 * MAX_RANK, "shape strides"),
+        *each(c_int64 * MAX_RANK, "shape strides"),
     ]
 
 
@@ -133,13 +170,13 @@ class WeightsDesc(Structure):
         ("size", c_uint32),
         ("type", c_int),
         ("data", c_void_p),
-        *_each(c_int64, "outputs inputs"),
+        *each(c_int64, "outputs inputs"),
         ("stored_type", c_int),
-        *_each(c_bool, "transposed lookup_table borrow"),
+        *each(c_bool, "transposed lookup_table borrow"),
         ("format", c_int),
-        *_each(c_void_p, "scales code_book"),
+        *each(c_void_p, "scales code_book"),
         ("block_size", c_int64),
-        *_each(c_void_p, "nested_scales nested_code_book"),
+        *each(c_void_p, "nested_scales nested_code_book"),
         ("nested_block_size", c_int64),
         ("nested_offset", c_float),
     ]
@@ -147,7 +184,7 @@ class WeightsDesc(Structure):
 
 class Op(Structure):
     _fields_ = [
-        *_each(c_uint32, "size kind"),
+        *each(c_uint32, "size kind"),
         ("flags", c_uint64),
         ("variant", c_char_p),
         ("scratch", c_void_p),
@@ -159,19 +196,39 @@ class Descriptor(Structure):
     """What every operator's descriptor starts with."""
 
     KIND: ClassVar[Kind]
-    _fields_ = _each(Op, "op")
+    _fields_ = each(Op, "op")
 
 
 class ElementwiseDesc(Descriptor):
     KIND = Kind.ELEMENTWISE
-    _fields_ = [*_each(Tensor, "a b out"), ("function", c_int), ("scale", c_float)]
+    _fields_ = [*each(Tensor, "a b out"), ("function", c_int), ("scale", c_float)]
+
+
+class SoftmaxDesc(Descriptor):
+    KIND = Kind.SOFTMAX
+    _fields_ = [*each(Tensor, "x out"), ("scale", c_float)]
+
+
+class NormDesc(Descriptor):
+    KIND = Kind.NORM
+    _fields_ = [*each(Tensor, "x weight bias out out_copy"), ("norm", c_int), ("epsilon", c_float)]
+
+
+class GatherDesc(Descriptor):
+    KIND = Kind.GATHER
+    _fields_ = [("weights", c_void_p), *each(Tensor, "table ids residual out")]
+
+
+class PoolDesc(Descriptor):
+    KIND = Kind.POOL
+    _fields_ = [*each(Tensor, "x starts skip out"), ("pooling", c_int)]
 
 
 class RopeDesc(Descriptor):
     KIND = Kind.ROPE
     _fields_ = [
-        *_each(Tensor, "x positions cos sin out"),
-        *_each(c_double, "base frequency_scale"),
+        *each(Tensor, "x positions cos sin out"),
+        *each(c_double, "base frequency_scale"),
         ("rotated", c_int64),
         ("pairs", c_int),
     ]
@@ -187,8 +244,8 @@ class MatmulDesc(Descriptor):
     _fields_ = [
         ("x", Tensor),
         ("weights", c_void_p),
-        *_each(Tensor, "w bias residual out"),
-        *_each(c_int, "activation precision"),
+        *each(Tensor, "w bias residual out"),
+        *each(c_int, "activation precision"),
         ("quantize_x", c_bool),
     ]
 
@@ -196,10 +253,10 @@ class MatmulDesc(Descriptor):
 class AttentionDesc(Descriptor):
     KIND = Kind.ATTENTION
     _fields_ = [
-        *_each(Tensor, "q k v out lse q_starts kv_starts kv_lengths mask alibi_slopes"),
+        *each(Tensor, "q k v out lse q_starts kv_starts kv_lengths mask alibi_slopes"),
         ("window", c_int64),
-        *_each(c_float, "scale softcap"),
-        *_each(c_int, "alignment method"),
+        *each(c_float, "scale softcap"),
+        *each(c_int, "alignment method"),
         ("causal", c_bool),
     ]
 
@@ -207,25 +264,34 @@ class AttentionDesc(Descriptor):
 class PagedAttentionDesc(Descriptor):
     KIND = Kind.PAGED_ATTENTION
     _fields_ = [
-        *_each(Tensor, "q k_cache v_cache page_tables kv_lengths q_starts out lse alibi_slopes"),
-        *_each(Tensor, "partition_max partition_sums partition_out"),
-        *_each(c_int64, "max_length window"),
-        *_each(c_int32, "sparse_stride sparse_block sparse_local sparse_head_step sparse_rank"),
-        *_each(c_float, "scale softcap k_scale v_scale"),
+        *each(Tensor, "q k_cache v_cache page_tables kv_lengths q_starts out lse alibi_slopes"),
+        *each(Tensor, "partition_max partition_sums partition_out"),
+        *each(c_int64, "max_length window"),
+        *each(c_int32, "sparse_stride sparse_block sparse_local sparse_head_step sparse_rank"),
+        *each(c_float, "scale softcap k_scale v_scale"),
         ("method", c_int),
     ]
 
 
 class MergeDesc(Descriptor):
     KIND = Kind.MERGE
-    _fields_ = _each(Tensor, "parts part_lse out lse")
+    _fields_ = each(Tensor, "parts part_lse out lse")
 
 
 class CacheWriteDesc(Descriptor):
     KIND = Kind.CACHE_WRITE
-    _fields_ = [*_each(Tensor, "k v slots k_cache v_cache"), *_each(c_float, "k_scale v_scale")]
+    _fields_ = [*each(Tensor, "k v slots k_cache v_cache"), *each(c_float, "k_scale v_scale")]
 
 
 class CopyPagesDesc(Descriptor):
     KIND = Kind.COPY_PAGES
-    _fields_ = _each(Tensor, "from_ to pairs")
+    _fields_ = each(Tensor, "from_ to pairs")
+
+
+class PythonCall(Structure):
+    _fields_ = [
+        *each(c_void_p, "device plan op"),
+        ("on_cuda", c_bool),
+        ("count", c_uint32),
+        *each(c_uint64 * PYTHON_MAX_OPERANDS, "places spans"),
+    ]

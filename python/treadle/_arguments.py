@@ -1,6 +1,9 @@
 """Small arguments, which may come as arrays of any fitting type or as plain Python values."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
+from ctypes import Structure
+from dataclasses import replace
 from enum import IntEnum
 from typing import Any, Literal
 
@@ -13,29 +16,36 @@ Integers = AnyArray | Sequence[int] | Sequence[Sequence[int]]
 Floats = AnyArray | Sequence[float]
 Scale = AnyArray | float
 Method = Literal["auto", "tiled", "one_pass", "split"]
+Alignment = Literal["starts", "ends"]
+
+_REALS = "float", "bfloat", "int", "uint"
 
 
 def _numbers(name: str, source: Any) -> Array:
-    if hasattr(source, "__dlpack__"):
-        return borrow(name, source)
-    try:
-        return borrow(name, np.asarray(source))
-    except ValueError as error:
-        raise InvalidError(f"{name} is not an array of numbers: {error}") from None
+    if not hasattr(source, "__dlpack__"):
+        try:
+            source = np.asarray(source)
+        except ValueError as error:
+            raise InvalidError(f"{name} is not an array of numbers: {error}") from None
+    return replace(borrow(name, source), is_small=True)
 
 
 def integers(name: str, source: Integers | int, *, clamp: bool = True) -> Array:
-    """As int32. What is out of its range must not wrap into a valid index, so it is clamped."""
+    """As int32. What is out of its range must not wrap into a valid index, so it is clamped.
+
+    Without `clamp` it is refused instead, where that needs no wait for a GPU.
+    """
     array = _numbers(name, source)
     if array.dtype == "int32":
         return array
-    if array.data.size and not array.dtype.startswith(("int", "uint")):
+    if array.size and not array.dtype.startswith(("int", "uint")):
         raise InvalidError(f"{name} is {array.dtype}, and must hold integers")
-    limits = np.iinfo(np.int32)
-    clamped = array.data.astype(np.float64).clip(limits.min, limits.max)
-    if not clamp and (outside := array.data[clamped != array.data]).size:
-        raise InvalidError(f"{name} holds {outside[0]}, which does not fit 32 bits")
-    return Array(name, np.asarray(clamped, np.int32), "int32")
+    wide, limits = array.cast("float64"), np.iinfo(np.int32)
+    clamped = wide.holding(wide.data.clip(limits.min, limits.max))
+    if not clamp and array.gpu is None and not array.is_fake:
+        if len(outside := array.data[clamped.data != wide.data]):
+            raise InvalidError(f"{name} holds {outside[0].item()}, which does not fit 32 bits")
+    return clamped.cast("int32")
 
 
 def wide_integers(name: str, source: Integers) -> Array:
@@ -47,18 +57,37 @@ def wide_integers(name: str, source: Integers) -> Array:
 def floats(name: str, source: Floats | float) -> Array:
     """As float32."""
     array = _numbers(name, source)
-    if array.dtype == "bfloat16":
-        return Array(name, np.asarray(array.data.astype(np.uint32) << 16).view("f4"), "float32")
-    if array.dtype.startswith("float8") or array.data.dtype.kind not in "fiu":
+    if array.dtype.startswith("float8") or not array.dtype.startswith(_REALS):
         raise InvalidError(f"{name} is {array.dtype}, and must hold floats of 16 bits or more")
-    return Array(name, array.data.astype(np.float32, copy=False), "float32")
+    return array.cast("float32")
 
 
 def scalar(name: str, source: Scale) -> float:
     array = floats(name, source)
-    if array.data.size != 1:
+    if array.size != 1:
         raise InvalidError(f"{array}, and must be a single number")
-    return float(array.data.item())
+    return float(array.on_host().data.item())
+
+
+def optional(take: Callable[[str, Any], Array], name: str, source: object) -> Array | None:
+    return None if source is None else take(name, source)
+
+
+def set_option(desc: Structure, name: str, value: Any) -> None:
+    """ctypes alone would wrap an integer that is too large."""
+    is_float = isinstance(getattr(desc, name), float)
+    try:
+        number = float(value) if is_float else operator.index(value)
+    except (TypeError, ValueError):
+        wanted = "a number" if is_float else "an integer"
+        raise InvalidError(f"{name} is {value!r}, and must be {wanted}") from None
+    setattr(desc, name, number)
+    if not is_float and getattr(desc, name) != number:
+        raise InvalidError(f"{name} is {number}, which is out of range")
+
+
+def result_type(dtype: object, like: Array) -> str:
+    return like.dtype if dtype is None else float_type("dtype", dtype)
 
 
 def float_type(name: str, dtype: Any) -> str:

@@ -1,12 +1,13 @@
-"""The caller's arrays as NumPy views, and results as the caller's kind of array."""
+"""Views of the caller's arrays, and results as the caller's kind of array."""
 
+import math
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _dlpack as dlpack
 from ._errors import InvalidError
@@ -23,41 +24,115 @@ ArrayT = TypeVar("ArrayT", bound=AnyArray)
 
 @dataclass(frozen=True, eq=False)
 class Array:
+    """An array in NumPy's hands. _tensors.py has the one in PyTorch's."""
+
     name: str  # the argument's, for messages
-    data: NDArray[Any]  # integers, where NumPy lacks the type
+    data: Any  # integers, where NumPy lacks the type
     dtype: str  # as PyTorch names it
+    is_small: bool = False  # indices and the like, which may be sent to the GPU with each call
 
     def __str__(self) -> str:
         return f"{self.name} is {list(self.shape)}"
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.data.shape
+        return tuple(self.data.shape)
 
     @property
     def rank(self) -> int:
-        return self.data.ndim
+        return len(self.data.shape)
 
-    def holding(self, data: NDArray[Any]) -> "Array":
-        return Array(self.name, data, self.dtype)
+    @property
+    def size(self) -> int:
+        return math.prod(self.data.shape)
+
+    @property
+    def itemsize(self) -> int:
+        return int(self.data.itemsize)
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """In elements, once it is `usable`."""
+        return tuple(stride // self.data.itemsize for stride in self.data.strides)
+
+    @property
+    def address(self) -> int:
+        return int(self.data.ctypes.data)
+
+    @property
+    def gpu(self) -> int | None:
+        """The number of the CUDA device that holds it."""
+        return None
+
+    @property
+    def is_fake(self) -> bool:
+        """It has a shape and no content, as while torch.compile traces."""
+        return False
+
+    @property
+    def is_writable(self) -> bool:
+        return bool(self.data.flags.writeable)
+
+    def holding(self, data: Any) -> "Array":
+        return type(self)(self.name, data, self.dtype, self.is_small)
+
+    def on_host(self) -> "Array":
+        """The same in NumPy's hands, for the host to read."""
+        return self
+
+    def empty(self, name: str, shape: tuple[int, ...], dtype: str) -> "Array":
+        """A new array in the same place."""
+        return Array(name, np.empty(shape, dlpack.STAND_INS.get(dtype, dtype)), dtype)
+
+    def cast(self, dtype: str) -> "Array":
+        """To a type that NumPy has."""
+        data = self.data
+        if self.dtype == "bfloat16":
+            data = np.asarray(data.astype(np.uint32) << 16).view(np.float32)
+        return Array(self.name, np.asarray(data, dtype), dtype, self.is_small)
+
+    def repeat(self, times: int, axis: int) -> "Array":
+        return self.holding(self.data.repeat(times, axis))
+
+    def stack_with(self, others: Sequence["Array"]) -> "Array":
+        return self.holding(np.stack([array.on_host().data for array in (self, *others)]))
 
     def broadcast_to(self, shape: tuple[int, ...]) -> "Array":
-        try:
-            return self.holding(np.broadcast_to(self.data, shape))
-        except ValueError:
-            raise InvalidError(f"{self}, which does not broadcast to {list(shape)}") from None
+        own = self.shape
+        pairs = zip(reversed(own), reversed(shape), strict=False)
+        if len(own) > len(shape) or any(length != 1 and length != to for length, to in pairs):
+            raise InvalidError(f"{self}, which does not broadcast to {list(shape)}")
+        return self if len(own) == len(shape) and own == shape else self._expand(shape)
 
     def usable(self, dense: int = 0) -> "Array":
         """Itself if a C view can describe it with no gaps in its last `dense` axes, else a copy."""
-        data = self.data
-        axes = list(zip(data.shape, data.strides, strict=True))
-        fits = data.flags.aligned and data.dtype.isnative
-        step = data.itemsize
-        for inner, (length, stride) in enumerate(reversed(axes)):
+        fits, step = self._is_regular(), 1
+        axes = zip(self.shape[::-1], self.strides[::-1], strict=True)
+        for inner, (length, stride) in enumerate(axes):
             if length > 1:
                 fits = fits and (stride == step if inner < dense else stride >= 0)
             step *= length
-        return self if fits else self.holding(data.astype(data.dtype.newbyteorder("="), order="C"))
+        return self if fits else self._copy()
+
+    def _expand(self, shape: tuple[int, ...]) -> "Array":
+        return self.holding(np.broadcast_to(self.data, shape))
+
+    def _is_regular(self) -> bool:
+        return bool(self.data.flags.aligned and self.data.dtype.isnative)
+
+    def _copy(self) -> "Array":
+        return self.holding(self.data.astype(self.data.dtype.newbyteorder("="), order="C"))
+
+
+def broadcast_shapes(*shapes: tuple[int, ...]) -> tuple[int, ...] | None:
+    """None if they do not. NumPy's function would fix the sizes that torch.compile leaves open."""
+    lengths = []
+    for axis in zip_longest(*map(reversed, shapes), fillvalue=1):
+        first, *others = [length for length in axis if length != 1] or [1]
+        if any(length != first for length in others):
+            return None
+        lengths.append(first)
+    return tuple(reversed(lengths))
 
 
 def borrow(name: str, source: Any) -> Array:
@@ -69,23 +144,15 @@ def borrow(name: str, source: Any) -> Array:
         return Array(name, data, dtype)
     if not hasattr(source, "__dlpack__"):
         raise InvalidError(f"{name} is of type {type(source).__name__}, and must be an array")
-    if getattr(source, "requires_grad", False):
-        raise InvalidError(f"{name} needs gradients, and Treadle computes none: detach() it")
-    if hasattr(source, "is_neg") and source.is_neg():  # DLPack would lose the sign
-        raise InvalidError(f"{name} is a lazily negated view: call resolve_neg() on it")
-    if str(getattr(source, "dtype", "")) in ("torch.float8_e4m3fn", "torch.float8_e5m2"):
-        # Older releases of PyTorch have these types, but cannot export them.
-        data, _ = dlpack.view(name, source.view(sys.modules["torch"].uint8))
-        return Array(name, data, str(source.dtype).removeprefix("torch."))
+    if (torch := sys.modules.get("torch")) and isinstance(source, torch.Tensor):
+        from ._tensors import borrow_tensor
+
+        return borrow_tensor(name, source)
     return Array(name, *dlpack.view(name, source))
 
 
 def borrow_all(name: str, sources: Sequence[AnyArray]) -> list[Array]:
     return [borrow(f"{name}[{index}]", source) for index, source in enumerate(sources)]
-
-
-def empty(name: str, shape: tuple[int, ...], dtype: str) -> Array:
-    return Array(name, np.empty(shape, dlpack.STAND_INS.get(dtype, dtype)), dtype)
 
 
 def _library_of(array: Any) -> Any:
@@ -100,6 +167,8 @@ def _library_of(array: Any) -> Any:
 
 def hand_back(result: Array, like: ArrayT) -> ArrayT:
     """`result` with no copy, as an array of the library that made `like`."""
+    if not isinstance(result.data, np.ndarray):
+        return cast(ArrayT, result.data)
     if isinstance(like, np.ndarray):
         if result.dtype not in np.sctypeDict:
             raise InvalidError(f"the result is {result.dtype}, for which NumPy needs ml_dtypes")

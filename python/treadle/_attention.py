@@ -1,18 +1,17 @@
-"""Dense attention, and the merging of its partial results."""
+"""Dense attention as PyTorch has it, and the merging of its partial results."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal, overload
 
-import numpy as np
-
 from . import _abi as abi
-from ._arguments import Floats, Integers, Method, choice, floats, integers
-from ._arrays import AnyArray, Array, ArrayT, borrow, borrow_all, empty, hand_back
+from ._arguments import Alignment, Floats, Integers, Method, choice, floats, integers, optional
+from ._arrays import AnyArray, Array, ArrayT, borrow, borrow_all, hand_back
 from ._batches import broadcast_heads, flat_batches
+from ._dispatch import operator
 from ._errors import InvalidError
-from ._launch import fills, launch, reads
-
-Alignment = Literal["starts", "ends"]
+from ._launch import launch
+from ._operands import fills, reads
 
 
 def _tokens_first(array: Array) -> Array:
@@ -78,6 +77,7 @@ def scaled_dot_product_attention(
 ) -> tuple[ArrayT, ArrayT]: ...
 
 
+@operator()
 def scaled_dot_product_attention(
     q: ArrayT,
     k: AnyArray,
@@ -114,15 +114,15 @@ def scaled_dot_product_attention(
     queries, keys, values = broadcast_heads(*given, enable_gqa)
     rows = queries.shape[:-1]
     arrays = {"q": queries, "k": keys, "v": values}
-    arrays["out"] = empty("out", (*rows, values.shape[-1]), queries.dtype)
+    arrays["out"] = queries.empty("out", (*rows, values.shape[-1]), queries.dtype)
     if return_lse:
-        arrays["lse"] = empty("lse", rows, "float32")
+        arrays["lse"] = queries.empty("lse", rows, "float32")
     if attn_mask is not None:
         mask = borrow("attn_mask", attn_mask).usable()
         arrays["mask"] = mask.broadcast_to((*rows, keys.shape[-2]))
     if kv_lengths is not None:
         arrays["kv_lengths"] = integers("kv_lengths", kv_lengths).broadcast_to(rows[:-2])
-    slopes = None if alibi_slopes is None else floats("alibi_slopes", alibi_slopes)
+    slopes = optional(floats, "alibi_slopes", alibi_slopes)
 
     _attend(
         device,
@@ -148,11 +148,11 @@ def _stacked(name: str, source: AnyArray | Sequence[AnyArray]) -> Array:
         return borrow(name, source)
     if not source:
         raise InvalidError(f"{name} is empty, so the shape of the result is unknown")
-    first, *others = arrays = borrow_all(name, source)
+    first, *others = borrow_all(name, source)
     for other in others:
         if (other.shape, other.dtype) != (first.shape, first.dtype):
             raise InvalidError(f"{first} of {first.dtype}, but {other} of {other.dtype}")
-    return Array(name, np.stack([array.data for array in arrays]), first.dtype)
+    return replace(first.stack_with(others), name=name)
 
 
 @overload
@@ -175,6 +175,7 @@ def merge_attention(
 ) -> tuple[ArrayT, ArrayT]: ...
 
 
+@operator()
 def merge_attention(
     parts: Sequence[ArrayT] | ArrayT,
     lses: Sequence[AnyArray] | AnyArray,
@@ -190,8 +191,8 @@ def merge_attention(
     outputs = _stacked("parts", parts)
     if outputs.rank < 2:
         raise InvalidError(f"{outputs}, and must be [parts, ..., dim]")
-    out = empty("out", outputs.shape[1:], outputs.dtype)
-    lse = empty("lse", outputs.shape[1:-1], "float32") if return_lse else None
+    out = outputs.empty("out", outputs.shape[1:], outputs.dtype)
+    lse = outputs.empty("lse", outputs.shape[1:-1], "float32") if return_lse else None
     launch(
         device,
         abi.MergeDesc,

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from . import _abi as abi
 from ._arguments import Integers, Scale, scalar, wide_integers
 from ._arrays import AnyArray, Array, borrow, borrow_all
+from ._dispatch import operator
 from ._errors import InvalidError
-from ._launch import Operand, fills, launch, reads, updates
+from ._launch import launch
+from ._operands import Operand, fills, reads, updates
 
 _FP8_TYPES = {"fp8": "float8_e4m3fn", "fp8_e4m3": "float8_e4m3fn", "fp8_e5m2": "float8_e5m2"}
 
@@ -71,6 +73,7 @@ def _write(
     )
 
 
+@operator("key_cache", "value_cache")
 def reshape_and_cache(
     key: AnyArray,
     value: AnyArray,
@@ -92,6 +95,7 @@ def reshape_and_cache(
     _write(key, value, cache, slot_mapping, device)
 
 
+@operator("key_cache", "value_cache")
 def reshape_and_cache_flash(
     key: AnyArray,
     value: AnyArray,
@@ -122,6 +126,7 @@ def _blocks(cache: Array) -> Array:
     return replace(cache, dtype="float8_e4m3fn") if cache.dtype == "uint8" else cache
 
 
+@operator("key_caches", "value_caches")
 def copy_blocks(
     key_caches: Sequence[AnyArray],
     value_caches: Sequence[AnyArray],
@@ -143,10 +148,14 @@ def copy_blocks(
         launch(device, abi.CopyPagesDesc, from_=blocks, to=blocks, pairs=pairs)
 
 
+@operator("dst")
 def swap_blocks(
     src: AnyArray, dst: AnyArray, block_mapping: Integers, device: str | None = None
 ) -> None:
-    """For each pair (a, b), copies block a of `src` to block b of `dst`, as copy_blocks would."""
+    """For each pair (a, b), copies block a of `src` to block b of `dst`, as copy_blocks would.
+
+    One of them may be on a GPU, and the other in pinned host memory.
+    """
     source, target = borrow("src", src), borrow("dst", dst)
     launch(
         device,
@@ -157,6 +166,7 @@ def swap_blocks(
     )
 
 
+@operator("output")
 def convert_fp8(
     output: AnyArray,
     input: AnyArray,

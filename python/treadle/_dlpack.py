@@ -107,7 +107,7 @@ def view(name: str, source: Any) -> tuple[NDArray[Any], str]:
     if not _in_host_memory(source):
         raise UnsupportedError(
             f"{name} is on {getattr(source, 'device', 'another device')}, and Treadle takes only"
-            " arrays in host memory: move it to the CPU"
+            " host memory, and plain CUDA tensors of PyTorch: move it to the CPU"
         )
     try:
         capsule = _capsule_of(source)

@@ -29,3 +29,9 @@ class DeviceLostError(Error):
     """The device failed. The next call opens it anew."""
 
     __module__ = "treadle"
+
+
+class FileError(Error, OSError):
+    """A model cannot be found, downloaded or read, or one of its files is damaged."""
+
+    __module__ = "treadle"

@@ -1,174 +1,130 @@
-"""Runs one operator on arrays in host memory.
+"""Runs one operator.
 
-The CPU device computes in the arrays themselves. Any other gets a copy of the bytes that each one
-spans, strides and all, and what it wrote is read back.
+The CPU, and a CUDA device given its own tensors, compute in the arrays themselves. In any other
+case the device gets a copy of the bytes that each spans, strides and all, and results come back.
 """
 
-import math
-import operator
 from contextlib import ExitStack
-from ctypes import Structure, c_void_p, sizeof
-from dataclasses import dataclass
-from typing import Any
+from ctypes import c_void_p, sizeof
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _abi as abi
 from . import _library as library
+from ._arguments import set_option
 from ._arrays import Array
-from ._devices import Device, hold
+from ._calls import Call
+from ._devices import Device, Matrix, Resident, device_named
 from ._errors import InvalidError
-
-_TYPES = {
-    "float32": abi.Type.F32,
-    "float16": abi.Type.F16,
-    "bfloat16": abi.Type.BF16,
-    "int32": abi.Type.I32,
-    "int64": abi.Type.I64,
-    "bool": abi.Type.BOOL,
-    "float8_e4m3fn": abi.Type.E4M3,
-    "float8_e5m2": abi.Type.E5M2,
-}
+from ._journal import journal
+from ._operands import Operand, span_of, tensor_of
 
 
-@dataclass(frozen=True, eq=False)
-class Operand:
-    given: Array
-    usable: Array  # the same, or a copy in a layout that the operator takes
-    is_read: bool
-    is_written: bool
-
-
-@dataclass(frozen=True, eq=False)
-class Weights:
-    """A constant matrix, which is laid out on the device for one call."""
-
-    desc: abi.WeightsDesc
-    arrays: list[Array]  # that it points into
-
-
-def _operand(array: Array, dense: int, *, is_read: bool, is_written: bool) -> Operand:
-    if array.dtype not in _TYPES:
-        raise InvalidError(
-            f"{array.name} is {array.dtype}, and Treadle computes in float32, float16 and bfloat16"
-        )
-    if not 1 <= array.rank <= abi.MAX_RANK:
-        raise InvalidError(f"{array}, and an array has 1 to {abi.MAX_RANK} axes")
-    if is_written and not array.data.flags.writeable:
-        raise InvalidError(f"{array.name} is to be written, and is read-only")
-    return Operand(array, array.usable(dense), is_read, is_written)
-
-
-def reads(array: Array | None, dense: int = 0) -> Operand | None:
-    """An input, if any, which the operator wants with no gaps in its last `dense` axes."""
-    return None if array is None else _operand(array, dense, is_read=True, is_written=False)
-
-
-def fills(array: Array | None, dense: int = 0) -> Operand | None:
-    """Likewise, an output of which every element is written."""
-    return None if array is None else _operand(array, dense, is_read=False, is_written=True)
-
-
-def updates(array: Array, dense: int = 0) -> Operand:
-    """Likewise, an output of which some elements may be left as they are."""
-    return _operand(array, dense, is_read=True, is_written=True)
-
-
-def _span(data: NDArray[Any]) -> int:
-    """The bytes from the first element to the end of the last."""
-    reaches = (stride * (n - 1) for n, stride in zip(data.shape, data.strides, strict=True))
-    return sum(reaches) + data.itemsize if data.size else 0
-
-
-def _place(device: Device, operand: Operand, cleanup: ExitStack) -> c_void_p:
-    """A buffer that starts with the operand's first element."""
-    data = operand.usable.data
-    address, size = data.ctypes.data, _span(data)
-    buffer = c_void_p()
-    cleanup.callback(library.buffer_destroy, buffer)
-    if device.is_cpu:
-        library.cpu_buffer_adopt(device.handle, address, size, buffer)
-    else:
-        library.buffer_create(device.handle, size, abi.Memory.DEVICE, buffer)
-        if operand.is_read:
-            library.buffer_write(buffer, 0, address, size)
-    return buffer
-
-
-def _create(device: Device, weights: Weights, cleanup: ExitStack) -> c_void_p:
-    handle = c_void_p()
-    cleanup.callback(library.weights_destroy, handle)
-    library.weights_create(device.handle, weights.desc, handle)
-    return handle
-
-
-def _tensor(buffer: c_void_p, array: Array) -> abi.Tensor:
-    data = array.data
-    if data.size:  # only an axis of one entry can still have a negative stride
-        strides = tuple(max(stride // data.itemsize, 0) for stride in data.strides)
-    else:  # NumPy's strides are then arbitrary, and may look like gaps
-        strides = tuple(math.prod(data.shape[axis + 1 :]) for axis in range(data.ndim))
-    return abi.Tensor(buffer, 0, _TYPES[array.dtype], data.ndim, data.shape, strides)
-
-
-def _read_back(buffer: c_void_p, data: NDArray[Any]) -> None:
-    size = _span(data)
-    if size == data.nbytes:
-        library.buffer_read(buffer, 0, data.ctypes.data, size)
+def _read_back(buffer: c_void_p, array: Array) -> None:
+    size = span_of(array)
+    if size == array.size * array.itemsize:
+        library.buffer_read(buffer, 0, array.address, size)
         return
     # The gaps may be another array's, such as the values between the keys of one cache.
-    staged = np.empty(size, np.uint8)
+    data, staged = array.on_host().data, np.empty(size, np.uint8)
     library.buffer_read(buffer, 0, staged.ctypes.data, size)
     data[...] = np.ndarray(data.shape, data.dtype, staged, strides=data.strides)
 
 
-def set_option(desc: Structure, name: str, value: Any) -> None:
-    """ctypes alone would wrap an integer that is too large."""
-    is_float = isinstance(getattr(desc, name), float)
-    try:
-        number = float(value) if is_float else operator.index(value)
-    except (TypeError, ValueError):
-        wanted = "a number" if is_float else "an integer"
-        raise InvalidError(f"{name} is {value!r}, and must be {wanted}") from None
-    setattr(desc, name, number)
-    if not is_float and getattr(desc, name) != number:
-        raise InvalidError(f"{name} is {number}, which is out of range")
-
-
-def _run(
-    device: Device, desc: abi.Descriptor, operands: dict[str, Operand], weights: Weights | None
-) -> None:
+def _run_on_copies(device: Device, desc: abi.Descriptor, operands: dict[str, Operand]) -> None:
+    device.use_stream(0)
     with ExitStack() as cleanup:
-        if weights:
-            desc.weights = _create(device, weights, cleanup)
         buffers: dict[Operand, c_void_p] = {}
         for name, operand in operands.items():
+            array = operand.usable
             if operand not in buffers:
-                buffers[operand] = _place(device, operand, cleanup)
-            setattr(desc, name, _tensor(buffers[operand], operand.usable))
+                buffer = buffers[operand] = c_void_p()
+                cleanup.callback(library.buffer_destroy, buffer)
+                library.buffer_create(device.handle, span_of(array), abi.Memory.DEVICE, buffer)
+                if operand.is_read:
+                    library.buffer_write(buffer, 0, array.address, span_of(array))
+            setattr(desc, name, tensor_of(array, buffers[operand]))
         library.launch(device.handle, None, desc.op)
         library.device_wait(device.handle)
         for operand, buffer in buffers.items():
-            if operand.is_written and not device.is_cpu:
-                _read_back(buffer, operand.usable.data)
+            if operand.is_written:
+                _read_back(buffer, operand.usable)
+
+
+def _reach(operand: Operand, anchor: Array, may_be_pinned: bool) -> Array:
+    """The array where the GPU that holds `anchor` can use it."""
+    from ._tensors import upload
+
+    array, gpu = operand.usable, anchor.gpu
+    assert gpu is not None
+    if array.gpu == gpu:
+        return array
+    journal.note(None)
+    if array.gpu is None and array.is_small:
+        return upload(array, gpu)
+    if may_be_pinned and hasattr(array.data, "is_pinned") and array.data.is_pinned():
+        return array
+    place = "the CPU" if array.gpu is None else f"cuda:{array.gpu}"
+    raise InvalidError(
+        f"{anchor.name} is on cuda:{gpu} and {array.name} on {place}, and must be on one device"
+        + (", or one of them pinned" if may_be_pinned else "")
+    )
+
+
+def _find_device(asked: str | None, anchor: Array | None, weights: object) -> Device:
+    """By default, where the weights or the arrays live. Only host arrays may go elsewhere."""
+    name = None if asked is None else str(asked)
+    home = anchor and f"cuda:{anchor.gpu}"
+    if isinstance(weights, Resident):
+        device, holder = weights.device, "the weights are"
+        if anchor and home != device.name:
+            raise InvalidError(f"{anchor.name} is on {home}, and the weights are on {device.name}")
+    elif anchor and home:
+        device, holder = device_named(home), f"{anchor.name} is"
+    else:
+        return device_named("cpu" if name is None else name)
+    if name not in (None, "auto", device.name, device.name.partition(":")[0]):
+        raise InvalidError(f"device is {name!r}, but {holder} on {device.name}")
+    return device
 
 
 def launch(device: str | None, descriptor: type[abi.Descriptor], **fields: object) -> None:
-    """Runs an operator to its end. A field is an operand, weights, a number, or None to default."""
-    desc = descriptor()
+    """A field is an operand, weights, a number, or None to default."""
+    operands = {name: value for name, value in fields.items() if isinstance(value, Operand)}
+    if any(operand.given.is_fake for operand in operands.values()):
+        return
+    desc, weights = descriptor(), fields.pop("weights", None)
     library.op_init(desc.op, descriptor.KIND, sizeof(desc))
-    operands, weights = {}, None
     for name, value in fields.items():
-        if isinstance(value, Operand):
-            operands[name] = value
-        elif isinstance(value, Weights):
-            weights = value
-        elif value is not None:
+        if value is not None and name not in operands:
             set_option(desc, name, value)
 
-    with hold(device) as held:
-        _run(held, desc, operands, weights)
+    anchor = next((each.given for each in operands.values() if each.given.gpu is not None), None)
+    chosen = _find_device(device, anchor, weights)
+    may_be_pinned = descriptor is abi.CopyPagesDesc
+    arrays = {
+        name: _reach(operand, anchor, may_be_pinned) if anchor else operand.usable
+        for name, operand in operands.items()
+    }
+    if isinstance(weights, Matrix):
+        journal.note(None)
+        if anchor:
+            from ._tensors import refuse_in_capture
+
+            refuse_in_capture("the weights must be laid out")
+        weights = Resident(chosen, weights)
+
+    with chosen.held():
+        if isinstance(weights, Resident):
+            if weights.key not in chosen.owned:
+                raise InvalidError(f"the weights were lost with {chosen.name}: make them again")
+            desc.weights = weights.handle
+        if anchor or chosen.name == "cpu":
+            call = Call(chosen, desc, arrays, anchor.gpu if anchor else None)
+            call.run([address for _, address in call.operands])
+            journal.note(call)
+        else:
+            _run_on_copies(chosen, desc, operands)
     for operand in operands.values():
         if operand.is_written and operand.usable is not operand.given:
             operand.given.data[...] = operand.usable.data

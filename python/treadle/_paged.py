@@ -1,11 +1,13 @@
 """Attention over a paged cache, with vLLM's arguments."""
 
 from . import _abi as abi
-from ._arguments import Floats, Integers, Method, Scale, choice, floats, integers
+from ._arguments import Floats, Integers, Method, Scale, choice, floats, integers, optional
 from ._arrays import AnyArray, Array, borrow
 from ._cache import Cache, borrow_cache
+from ._dispatch import operator
 from ._errors import InvalidError
-from ._launch import launch, reads, updates
+from ._launch import launch
+from ._operands import reads, updates
 
 
 def _check_sizes(keys: Array, num_kv_heads: int, block_size: int) -> None:
@@ -33,7 +35,7 @@ def _attend(
     device: str | None,
     **fields: object,
 ) -> None:
-    slopes = None if alibi_slopes is None else floats("alibi_slopes", alibi_slopes)
+    slopes = optional(floats, "alibi_slopes", alibi_slopes)
     launch(
         device,
         abi.PagedAttentionDesc,
@@ -50,6 +52,7 @@ def _attend(
     )
 
 
+@operator("out")
 def paged_attention_v1(
     out: AnyArray,
     query: AnyArray,
@@ -93,7 +96,7 @@ def paged_attention_v1(
     """
     cache = borrow_cache(key_cache, value_cache, kv_cache_dtype, k_scale, v_scale)
     _check_sizes(cache.keys, num_kv_heads, block_size)
-    starts = None if query_starts is None else integers("query_starts", query_starts)
+    starts = optional(integers, "query_starts", query_starts)
     _attend(
         out,
         query,
@@ -116,6 +119,7 @@ def paged_attention_v1(
     )
 
 
+@operator("out", "exp_sums", "max_logits", "tmp_out")
 def paged_attention_v2(
     out: AnyArray,
     exp_sums: AnyArray,

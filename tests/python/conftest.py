@@ -4,7 +4,6 @@ import functools
 import os
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -17,10 +16,10 @@ def why_missing(device):
     import treadle
 
     try:
-        treadle.rope(np.empty((0, 1, 2), np.float32), [], device=device)
+        with treadle._devices.device_named(device).held():
+            return None
     except treadle.UnsupportedError as error:
         return str(error)
-    return None
 
 
 def opened(device):
@@ -41,6 +40,28 @@ def device(request):
 def slow_device(request):
     """The same, for a test whose pipelines no quick test shares: they are slow to compile."""
     return opened(request.param)
+
+
+@pytest.fixture
+def gpu():
+    """A CUDA device that both PyTorch and Treadle can use."""
+    import torch
+
+    if reason := why_missing("cuda") if torch.cuda.is_available() else "there is no CUDA device":
+        pytest.skip(reason)
+    return torch.device("cuda", 0)
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def place(request):
+    """Where tensors live, and are computed on with no copy."""
+    return request.getfixturevalue("gpu") if request.param == "cuda" else "cpu"
+
+
+@pytest.fixture(scope="session")
+def run_program(treadle):
+    """Under another name than the package's."""
+    return treadle
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,7 @@ import pytest
 
 import treadle
 from treadle import _abi as abi
+from treadle import _model_abi as runner
 
 ENUM_PREFIXES = {
     abi.Status: "",
@@ -23,6 +24,11 @@ ENUM_PREFIXES = {
     abi.RopePairs: "ROPE_",
     abi.Alignment: "ALIGN_",
     abi.Method: "METHOD_",
+    abi.Norm: "NORM_",
+    abi.Pooling: "POOL_",
+    abi.Activation: "ACTIVATION_",
+    runner.HubParts: "HUB_",
+    runner.InputKind: "INPUT_",
 }
 
 # The C types that a field may have. An enum is compatible with int or with unsigned.
@@ -34,8 +40,21 @@ C_TYPES = {
     ctypes.c_uint64: ["uint64_t"],
     ctypes.c_float: ["float"],
     ctypes.c_double: ["double"],
-    ctypes.c_char_p: ["const char *"],
-    ctypes.c_void_p: ["trd_buffer *", "const trd_weights *", "const void *"],
+    ctypes.c_char_p: ["const char *", "const void *"],
+    ctypes.c_void_p: [
+        *(
+            f"{name} *"
+            for name in ("void", "int32_t", "trd_buffer", "trd_device", "trd_plan", "trd_op")
+        ),
+        *(f"const {name} *" for name in ("void", "char", "trd_weights", "trd_message")),
+        *(f"const {name} *" for name in ("trd_tokenizer", "trd_generator_event")),
+    ],
+    ctypes.POINTER(ctypes.c_char_p): ["const char *const *"],
+    ctypes.POINTER(abi.Error): ["const trd_error *"],
+    runner.Note: ["void (*)(const char *, void *)"],
+    runner.Progress: ["bool (*)(const char *, int64_t, int64_t, void *)"],
+    runner.Opener: ["trd_status (*)(const char *, void *, trd_error *)"],
+    ctypes.c_uint64 * abi.PYTHON_MAX_OPERANDS: ["uint64_t *"],
     ctypes.c_char * 1020: ["char *"],
     ctypes.c_int64 * abi.MAX_RANK: ["int64_t *"],
     abi.Op: ["trd_op"],
@@ -43,9 +62,16 @@ C_TYPES = {
 }
 
 
+HEADERS = "include/treadle/*.h", "src/hub/hub.h", "python/native/native.h"
+
+
 def defined(base):
-    classes = [each for each in vars(abi).values() if isinstance(each, type)]
-    return [each for each in classes if issubclass(each, base) and each.__module__ == abi.__name__]
+    return [
+        each
+        for module in (abi, runner)
+        for each in vars(module).values()
+        if isinstance(each, type) and issubclass(each, base) and each.__module__ == module.__name__
+    ]
 
 
 STRUCTS = [each for each in defined(ctypes.Structure) if each is not abi.Descriptor]
@@ -68,8 +94,10 @@ def assert_in_c(root):
 
     def check(claims):
         lines = [f'_Static_assert({claim}, "{claim}");' for claim in claims]
-        source = "\n".join(['#include "treadle/treadle.h"', *lines, ""])
-        command = [*compiler, "-std=c11", "-fsyntax-only", f"-I{root}/include", "-xc", "-"]
+        headers = "treadle/treadle.h", "treadle/chat.h", "treadle/generator.h", "native.h"
+        source = "\n".join([*(f'#include "{header}"' for header in headers), *lines, ""])
+        folders = [f"-I{root / folder}" for folder in ("include", "src", "python/native")]
+        command = [*compiler, "-std=c11", "-fsyntax-only", *folders, "-xc", "-"]
         result = subprocess.run(command, input=source, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr
 
@@ -99,10 +127,22 @@ def test_struct_layout(assert_in_c, struct):
 @pytest.mark.parametrize("struct", STRUCTS)
 def test_no_field_is_missing(root, struct):
     """One could hide in padding, where no offset or size would show it."""
-    headers = "".join(path.read_text() for path in root.glob("include/treadle/*.h"))
+    headers = "".join(path.read_text() for each in HEADERS for path in root.glob(each))
     body = re.search(rf"struct {c_name(struct)} {{(.*?)}}", re.sub("//.*", "", headers), re.S)[1]
-    declared = re.findall(r"(\w+)(?:\[\w+\])?;", body)
+    body = re.sub(r"\(\*(\w+)\)\(.*?\)", r"\1", body)  # pointers to functions
+    declared = re.findall(r"(\w+)(?:\[\w+\])?[,;]", body)
     assert [field.rstrip("_") for field, _ in fields_of(struct)] == declared
+
+
+def test_constants(assert_in_c):
+    names = "MAX_RANK", "OP_CALLER_SCRATCH", "PYTHON_MAX_OPERANDS"
+    assert_in_c(f"TRD_{name} == {getattr(abi, name)}" for name in names)
+
+
+def test_every_stable_operator_has_a_descriptor(root):
+    headers = [root / "include/treadle" / name for name in ("operators.h", "attention.h")]
+    kinds = re.findall(r"TRD_OP_(\w+) = ", "".join(path.read_text() for path in headers))
+    assert sorted(kinds) == sorted(each.KIND.name for each in STRUCTS if hasattr(each, "KIND"))
 
 
 def test_version_is_the_headers(root):

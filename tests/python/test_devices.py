@@ -11,9 +11,10 @@ import torch
 from dice import F16, Dice
 
 import treadle
+from treadle import _abi as abi
 from treadle import _library as library
 
-X, POSITIONS = Dice(0).normal(64, 4, 128), torch.arange(64)
+X, POSITIONS = Dice(0).normal(64, 4, 128), torch.arange(64, dtype=torch.int32)
 
 PRELUDE = """
 import os, signal, threading, numpy as np, treadle
@@ -57,17 +58,21 @@ def test_a_buffer_past_the_limit_is_out_of_memory(device):
 
 
 def test_a_lost_device_is_opened_anew(monkeypatch):
-    def lose(*_):
-        raise treadle.DeviceLostError("the device is gone")
+    def lose(call, memory, address):
+        error = abi.Error.from_address(address)
+        error.status, error.message = abi.Status.DEVICE_LOST, b"the device is gone"
+        return error.status
 
-    expected = treadle.rope(X, POSITIONS)
+    expected, weights = treadle.rope(X, POSITIONS), treadle.Weights(X[0])
     opened, open_device = [], library.device_open
     monkeypatch.setattr(library, "device_open", lambda *both: opened.append(open_device(*both)))
     with monkeypatch.context() as patch, pytest.raises(treadle.DeviceLostError):
-        patch.setattr(library, "device_wait", lose)
+        patch.setattr(library, "python_launch", lose)
         treadle.rope(X, POSITIONS)
     assert torch.equal(treadle.rope(X, POSITIONS), expected)
     assert len(opened) == 1
+    with pytest.raises(treadle.InvalidError, match="the weights were lost with cpu"):
+        treadle.linear(X, weights)
 
 
 def test_threads_get_their_own_results_and_errors(device):

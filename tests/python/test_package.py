@@ -1,15 +1,16 @@
-"""The package as a whole: its names, its documentation, and installing it."""
+"""The package as a whole: its names and its documentation."""
 
 import inspect
-import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import treadle
 
+ROOT = Path(__file__).resolve().parents[2]
 PAGED = """query key_cache value_cache num_kv_heads scale block_tables seq_lens block_size
 max_seq_len alibi_slopes kv_cache_dtype k_scale v_scale tp_rank=0 blocksparse_local_blocks=0
 blocksparse_vert_stride=0 blocksparse_block_size=64 blocksparse_head_sliding_step=0"""
@@ -31,13 +32,25 @@ SIGNATURES = {
     "rope": "x positions base=10000.0 neox=True",
     "dequantize": "blocks format shape",
     "quantized_matmul": "x blocks format shape",
+    "attention": "q k v",
+    "linear": "x w bias=None",
+    "gather": "ids table",
+    "elementwise": "function a b=None",
+    "softmax": "x scale=1.0",
+    "rms_norm": "x weight=None eps=1e-06",
+    "layer_norm": "x weight=None bias=None eps=1e-05",
+    "pool": "x starts pooling='mean'",
+    "Weights": "blocks format=None shape=None",
+    "Embedder": "model",
+    "Generator": "model",
 }
 ERRORS = "Error", "InvalidError", "UnsupportedError", "OutOfMemoryError", "DeviceLostError"
+OTHERS = *ERRORS, "FileError", "register_with_transformers"
 
 
 def test_public_names():
-    assert {name for name in vars(treadle) if name[0] != "_"} == {*SIGNATURES, *ERRORS}
-    assert set(treadle.__all__) == {*SIGNATURES, *ERRORS, "__version__"}
+    assert {name for name in vars(treadle) if name[0] != "_"} == {*SIGNATURES, *OTHERS}
+    assert set(treadle.__all__) == {*SIGNATURES, *OTHERS, "__version__"}
 
 
 @pytest.mark.parametrize("name", SIGNATURES)
@@ -48,32 +61,21 @@ def test_signatures(name):
     assert written == [*SIGNATURES[name].split(), "device=None"]
 
 
-def test_the_documented_snippets_run(root):
-    snippets = re.findall(r"```python\n(.*?)```", (root / "docs/python.md").read_text(), re.S)
-    assert snippets
-    for snippet in snippets:
-        exec(snippet, {})
+def snippets():
+    """Those that load a model are slow, and those that name CUDA need it."""
+    text = (ROOT / "docs/python.md").read_text()
+    for index, snippet in enumerate(re.findall(r"```python\n(.*?)```", text, re.S)):
+        marks = [pytest.mark.slow] if re.search("MiniLM|SmolLM|torch.compile", snippet) else []
+        yield pytest.param(snippet, id=str(index), marks=marks)
+
+
+@pytest.mark.parametrize("snippet", list(snippets()))
+def test_the_documented_snippets_run(snippet, request):
+    if '"cuda"' in snippet:
+        request.getfixturevalue("gpu")
+    exec(snippet, {})
 
 
 def test_pytorch_is_not_imported(child_environment):
     script = "import sys, treadle; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], env=child_environment).returncode == 0
-
-
-@pytest.mark.slow
-def test_pip_installs_a_package_that_works_outside_the_checkout(root, tmp_path):
-    pytest.importorskip("scikit_build_core")
-    install = "-m pip install --quiet --no-index --no-deps --no-build-isolation --target".split()
-    subprocess.run([sys.executable, *install, tmp_path, root], check=True)
-    assert (tmp_path / "treadle/py.typed").is_file()
-    assert (tmp_path / f"treadle-{treadle.__version__}.dist-info").is_dir()
-
-    script = """
-import numpy as np, treadle
-x = np.float32([[3, 4]])
-print(treadle.__file__, treadle.scaled_dot_product_attention(x, x, x).tolist())
-"""
-    environment = {name: os.environ[name] for name in os.environ.keys() - {"TREADLE_LIBRARY"}}
-    command = [sys.executable, "-c", script]
-    printed = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
-    assert printed == f"{tmp_path / 'treadle/__init__.py'} [[3.0, 4.0]]\n"

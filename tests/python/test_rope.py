@@ -26,6 +26,20 @@ def test_position_131071_is_as_accurate_as_position_1(device):
     oracle.assert_rows_close(treadle.rope(x, positions, device=device), oracle.rope(x, positions))
 
 
+def test_part_of_a_head_at_scaled_frequencies():
+    x, positions = Dice(0).normal(5, 2, 24), torch.arange(5) * 40
+    out = treadle.rope(x, positions, rotated=16, frequency_scale=0.25)
+    oracle.assert_rows_close(out[..., :16], oracle.rope(x[..., :16], positions / 4))
+    assert torch.equal(out[..., 16:], x[..., 16:])
+
+
+def test_tables_take_the_place_of_the_formula():
+    x, positions = Dice(0).normal(3, 2, 8), torch.tensor([4, 0, 2])
+    angles = torch.arange(5.0)[:, None] * 50.0 ** (-torch.arange(4) / 4)
+    out = treadle.rope(x, positions, cos=angles.cos(), sin=angles.sin())
+    oracle.assert_rows_close(out, oracle.rope(x, positions, base=50.0))
+
+
 @pytest.mark.parametrize(
     ("shape", "positions", "base", "message"),
     [

@@ -1,0 +1,104 @@
+#!/usr/bin/env python3
+"""Time the host's share of a call from Python on CUDA tensors, beside PyTorch's own operators.
+
+    bench/python_calls.py
+
+A sample is the host's time for a burst of calls that wait for nothing, over their count: arguments,
+allocating the result and launching, all included. Each figure is the median of its samples. The
+device's time for the same call comes from a CUDA graph.
+"""
+
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import torch
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+import treadle
+
+SAMPLES = 31
+BURST = 64  # far fewer launches than would fill the stream's queue
+Work = Callable[[], object]
+
+
+def normal(*shape: int) -> torch.Tensor:
+    return torch.randn(shape, device="cuda", dtype=torch.float16)
+
+
+def host_microseconds(bursts: list[list[Work]]) -> float:
+    samples = []
+    for burst in bursts:
+        torch.cuda.synchronize()
+        start = time.perf_counter()
+        for work in burst:
+            work()
+        samples.append((time.perf_counter() - start) * 1e6 / len(burst))
+    return statistics.median(samples)
+
+
+def device_microseconds(work: Work) -> float:
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(BURST):
+            work()
+    samples = []
+    for _ in range(5):
+        start = time.perf_counter()
+        graph.replay()
+        torch.cuda.synchronize()
+        samples.append((time.perf_counter() - start) * 1e6 / BURST)
+    return statistics.median(samples)
+
+
+def cases() -> Iterator[tuple[str, Work, Work | None]]:
+    """A name, Treadle's call and PyTorch's."""
+    for name, queries in ("decode", 1), ("prefill", 1024):
+        heads = normal(1, 32, queries, 128), normal(1, 8, 1024, 128), normal(1, 8, 1024, 128)
+        ours, theirs = (
+            partial(
+                module.scaled_dot_product_attention, *heads, is_causal=queries > 1, enable_gqa=True
+            )
+            for module in (treadle, functional)
+        )
+        yield f"attention, {name}", ours, theirs
+
+    out, q, caches = normal(1, 32, 128), normal(1, 32, 128), normal(2, 64, 16, 8, 128)
+    table = torch.arange(64, dtype=torch.int32, device="cuda")[None]
+    lengths = torch.tensor([1024], dtype=torch.int32, device="cuda")
+    paged: list[Any] = [out, q, *caches, 8, 128**-0.5, table, lengths, 16, 1024, None, "auto", 1, 1]
+    yield "paged_attention_v1", partial(treadle.paged_attention_v1, *paged), None
+
+    x, w, weight = normal(1, 4096), normal(4096, 4096), normal(4096)
+    norm = partial(functional.rms_norm, x, [4096], weight)
+    yield "rms_norm", partial(treadle.rms_norm, x, weight), norm
+    yield "linear", partial(treadle.linear, x, w), partial(functional.linear, x, w)
+
+
+def growing_cache(layers: int) -> list[list[Work]]:
+    """Steps of decoding where the keys have a length that no earlier step had."""
+    q, kv = normal(1, 32, 1, 128), normal(1, 8, 2048, 128)
+    views = [kv[:, :, : 1100 + 100 * (layers > 1) + step] for step in range(SAMPLES)]
+    attend = partial(treadle.scaled_dot_product_attention, q, enable_gqa=True)
+    return [[partial(attend, view, view)] * layers for view in views]
+
+
+def main() -> None:
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}; microseconds a call")
+    print(f"{'':32}{'host':>8}{'device':>8}{'PyTorch: host':>16}{'device':>8}")
+    with torch.inference_mode(), sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
+        for name, *both in cases():
+            line = f"{name:32}"
+            for work in filter(None, both):
+                host = host_microseconds([[work] * BURST] * SAMPLES)
+                line += f"{host:8.1f}{device_microseconds(work):8.1f}{'':8}"
+            print(line.rstrip(), flush=True)
+        for name, layers in ("attention, a new shape", 1), ("the same, over 28 layers", 28):
+            print(f"{name:32}{host_microseconds(growing_cache(layers)):8.1f}")
+
+
+if __name__ == "__main__":
+    main()

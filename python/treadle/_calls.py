@@ -1,0 +1,62 @@
+"""An operator that is planned for memory that the device reaches, and runs on any like it."""
+
+import struct
+import sys
+from collections.abc import Sequence
+from ctypes import addressof
+
+from . import _abi as abi
+from . import _library as library
+from ._arrays import Array
+from ._devices import Device
+from ._operands import span_of, tensor_of
+
+
+class Call:
+    """Make it with the device held. `gpu` is the CUDA device whose current stream it joins."""
+
+    def __init__(
+        self, device: Device, desc: abi.Descriptor, arrays: dict[str, Array], gpu: int | None
+    ) -> None:
+        self.device, self.gpu, self._key = device, gpu, object()
+        self.operands = [(array.name, array.address) for array in arrays.values()]
+        self._desc, self._error = desc, abi.Error()
+        self._native = native = abi.PythonCall(
+            device=device.handle, op=addressof(desc), on_cuda=gpu is not None, count=len(arrays)
+        )
+        for index, (field, array) in enumerate(arrays.items()):
+            setattr(desc, field, tensor_of(array))
+            native.places[index] = getattr(type(desc), field).offset
+            native.spans[index] = span_of(array)
+        if gpu is not None:  # the device's own would be shared by all streams and graphs
+            desc.op.flags = abi.OP_CALLER_SCRATCH
+            torch = sys.modules["torch"]
+            self._stream_of = torch._C._cuda_getCurrentRawStream
+            self._bytes = torch.empty(0, dtype=torch.uint8, device=torch.device("cuda", gpu))
+
+        self._pack = struct.Struct(f"{2 + len(arrays)}Q").pack
+        self._native_address, self._error_address = addressof(native), addressof(self._error)
+        library.python_plan(native, self._pack(0, 0, *(address for _, address in self.operands)))
+        plan = native.plan
+        device.owned[self._key] = lambda: library.plan_destroy(plan)
+        self._scratch_size = 0 if gpu is None else library.plan_scratch_size(plan)
+
+    def __del__(self) -> None:
+        self.device.discard(self._key)
+
+    def run(self, addresses: Sequence[int]) -> bool:
+        """With the device's lock. False if it has been closed since. On the CPU, this waits."""
+        if self._key not in self.device.owned:
+            return False
+        stream = scratch_address = 0
+        if self.gpu is not None:
+            stream = self._stream_of(self.gpu)
+            if self._scratch_size:  # PyTorch gives it out again only to later work on this stream
+                scratch = self._bytes.new_empty(self._scratch_size)
+                scratch_address = scratch.data_ptr()
+        words = self._pack(stream, scratch_address, *addresses)
+        if library.python_launch(self._native_address, words, self._error_address):
+            if self._error.status == abi.Status.DEVICE_LOST:
+                self.device.close()
+            raise library.exception_of(self._error)
+        return True
