@@ -23,3 +23,16 @@ template <uint32_t ID> struct Late {
 };
 
 #define TRD_LATE(id, name) [[maybe_unused]] static __device__ constexpr Late<id> name
+
+// ptxas folds no division by a late value, not even of one by another: each costs about 20 slow
+// instructions. These two fold for a power of two, or three or five times one.
+INLINE uint32_t quotient(uint32_t value, uint32_t late)
+{
+    uint32_t shift = __popc((late & -late) - 1), odd = late >> shift, rest = value >> shift;
+    return odd == 1 ? rest : odd == 3 ? rest / 3 : odd == 5 ? rest / 5 : value / late;
+}
+
+INLINE uint32_t modulo(uint32_t value, uint32_t late)
+{
+    return late & (late - 1) ? value - quotient(value, late) * late : value & (late - 1);
+}
