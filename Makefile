@@ -15,7 +15,7 @@ PYTEST := $(VULKAN) $(TOOLS)/python -m pytest -q
 SOURCES = find $(wildcard include src python tests examples bench) -name
 
 .NOTPARALLEL:
-.PHONY: all run test test-slow test-sanitize test-threads test-neon test-old-tools lint format
+.PHONY: all run test test-slow test-sanitize test-threads test-neon test-old-tools lint format abi
 .PHONY: quick-c quick-pytest slow-pytest slow-check slow-devices lint-c lint-scripts
 .PHONY: setup setup-test setup-slow setup-neon setup-old setup-lint clean help
 
@@ -80,13 +80,16 @@ lint-c:
 lint-scripts:
 	$(TOOLS)/ruff format --check
 	$(TOOLS)/ruff check
-	$(TOOLS)/mypy bench examples python/treadle src/text/make_tables.py
+	$(TOOLS)/mypy bench examples python/treadle scripts src/text/make_tables.py
 	shellcheck .ci/* scripts/setup scripts/run-ctest $(VULKAN)
 
 format: setup-lint ## format all C and Python
 	$(SOURCES) '*.[ch]' | xargs clang-format -i
 	$(TOOLS)/ruff check --select I --fix
 	$(TOOLS)/ruff format
+
+abi: all ## add what is new in the stable headers to tests/package/abi.txt
+	python3 scripts/abi.py build
 
 setup: ## get what the build needs
 	@scripts/setup build

@@ -31,11 +31,14 @@ if(TREADLE_RUNNER)
   treadle_install_layer(treadle-model)
   get_target_property(shared treadle::treadle-model ALIASED_TARGET)
   get_target_property(static treadle::treadle-model-static ALIASED_TARGET)
-  set_property(TARGET ${shared} APPEND PROPERTY INSTALL_RPATH ${origin})
   target_link_libraries(${static} INTERFACE
                         $<INSTALL_INTERFACE:$<LINK_ONLY:PkgConfig::treadle_model_needs>>)
 
   install(TARGETS treadle-program)
+
+  # Only the tarball has the folder lib/treadle.
+  set_property(TARGET ${shared} APPEND PROPERTY INSTALL_RPATH ${origin} ${origin}/treadle)
+  set_property(TARGET treadle-program APPEND PROPERTY INSTALL_RPATH ${origin}/${bin_to_lib}/treadle)
   if(BUILD_SHARED_LIBS)
     set_property(TARGET treadle-program APPEND PROPERTY INSTALL_RPATH ${origin}/${bin_to_lib})
   endif()

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from tiny_bert import tiny  # noqa: F401
 
 VALIDATION_MESSAGE = re.compile(r"Validation (Error|Warning|Performance Warning)|VUID-")
 

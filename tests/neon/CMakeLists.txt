@@ -6,6 +6,7 @@ set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
 project(treadle-neon LANGUAGES C)
 
 set(CMAKE_C_FLAGS -O2)
+set(TREADLE_CUDA OFF)
 set(TREADLE_RUNNER OFF)
 set(TREADLE_WERROR ON)
 add_subdirectory(../.. treadle EXCLUDE_FROM_ALL)
