@@ -1,4 +1,5 @@
-// Models with random weights, for benchmarks that need no download. Part of libtreadle-model.
+// Inspecting models, and making ones with random weights for benchmarks that need no download. Part
+// of libtreadle-model.
 //
 //     trd_embedder *embedder;
 //     trd_embedder_open_random(device, NULL, "{\"model_type\": \"qwen3\", ...}", 1, &embedder,
@@ -16,6 +17,26 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+typedef struct trd_model_facts {
+    bool can_generate;  // it is a causal decoder. Any model can embed
+    bool made_to_embed; // it says how to pool: in a modules.json, or by a GGUF pooling type
+} trd_model_facts;
+
+// Reads the settings of the model at `path`, a folder or a GGUF file. It takes no device, and a
+// folder need not have its weights yet.
+TRD_API trd_status trd_model_inspect(const char *path, trd_model_facts *facts, trd_error *error);
+
+// How an embedder, with the default options, reads a text.
+typedef struct trd_text_reading {
+    // Just as trd_tokenize does, so the ids give the same vector as the text. If not, it adds a
+    // prompt or an end token, or lowers the case.
+    bool as_tokenizer;
+    int64_t added_tokens; // an estimate, since a prompt's end may join the text's start
+} trd_text_reading;
+
+// All zeros for a model with no tokenizer.
+TRD_API trd_text_reading trd_embedder_get_reading(const trd_embedder *embedder);
 
 // Opens the model that `config`, the text of a config.json, describes. Its weights are drawn from
 // `seed`, in the config's "dtype" or "torch_dtype" (default "float32"). It has no tokenizer, so it

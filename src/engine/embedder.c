@@ -1,11 +1,12 @@
 // Opening and closing embedders.
 #include "engine/embedder.h"
 
+#include <stdio.h>
+
 #include "common/sized.h"
 #include "formats/gguf/file.h"
 #include "formats/gguf/settings.h"
 #include "text/pipeline.h"
-#include "treadle/experimental_model.h"
 
 enum {
     // Enough rows to fill a large GPU in every product, in 0.3 GiB for Qwen3-Embedding-0.6B.
@@ -69,6 +70,37 @@ static trd_status find_specials(trd_embedder *embedder, trd_error *error)
     return TRD_OK;
 }
 
+// A prompt's last space may join the word after it, so the prompt is counted before a word.
+static trd_status count_prompt(const trd_embedder *embedder, const char *prompt, int64_t *count,
+                               trd_error *error)
+{
+    char *joined;
+    if (asprintf(&joined, "%sa", prompt) < 0)
+        return TRD_NO_MEMORY(error);
+    trd_specials both, word;
+    trd_status status = probe(embedder->tokenizer, joined, false, &both, error);
+    free(joined);
+    TRD_TRY(status);
+    TRD_TRY(probe(embedder->tokenizer, "a", false, &word, error));
+    *count = both.count - word.count;
+    return TRD_OK;
+}
+
+static trd_status find_reading(trd_embedder *embedder, trd_error *error)
+{
+    TRD_TRY(find_specials(embedder, error));
+    const trd_sentence_settings *settings = &embedder->settings;
+    bool prompted = json_string_length(settings->default_prompt) > 0;
+    int64_t count = 0;
+    if (prompted)
+        TRD_TRY(count_prompt(embedder, json_string_value(settings->default_prompt), &count, error));
+    embedder->reading = (trd_text_reading){
+        .as_tokenizer = !prompted && !settings->lower_case && !embedder->specials.appended,
+        .added_tokens = count + embedder->specials.appended,
+    };
+    return TRD_OK;
+}
+
 // The weights come last, so that a model can be refused before they are downloaded.
 static trd_status read_folder(trd_embedder *embedder, const char *folder, trd_error *error)
 {
@@ -77,7 +109,7 @@ static trd_status read_folder(trd_embedder *embedder, const char *folder, trd_er
     TRD_TRY(trd_tokenizer_open(folder, &embedder->tokenizer, error));
     if (embedder->settings.lower_case)
         TRD_TRY(trd_tokenizer_ignore_case(embedder->tokenizer, error));
-    TRD_TRY(find_specials(embedder, error));
+    TRD_TRY(find_reading(embedder, error));
     return trd_checkpoint_open_safetensors(folder, &embedder->checkpoint, error);
 }
 
@@ -87,7 +119,7 @@ static trd_status read_gguf(trd_embedder *embedder, const char *path, trd_error 
     TRD_TRY(trd_gguf_settings_load(path, embedder->checkpoint, &embedder->config,
                                    &embedder->settings, error));
     TRD_TRY(trd_tokenizer_open(path, &embedder->tokenizer, error));
-    return find_specials(embedder, error);
+    return find_reading(embedder, error);
 }
 
 static trd_status read_model(trd_embedder *embedder, const char *path, trd_error *error)
@@ -202,4 +234,9 @@ const trd_embedder_info *trd_embedder_get_info(const trd_embedder *embedder)
 const trd_embed_report *trd_embedder_get_report(const trd_embedder *embedder)
 {
     return &embedder->report;
+}
+
+trd_text_reading trd_embedder_get_reading(const trd_embedder *embedder)
+{
+    return embedder->reading;
 }

@@ -3,7 +3,7 @@
 #define TRD_ENGINE_EMBEDDER_H
 
 #include "engine/passes.h"
-#include "treadle/embedder.h"
+#include "treadle/experimental_model.h"
 #include "treadle/tokenizer.h"
 
 // The special tokens around each text.
@@ -20,6 +20,7 @@ struct trd_embedder {
     trd_sentence_settings settings;
     trd_tokenizer *tokenizer; // NULL for a model with random weights
     trd_specials specials;
+    trd_text_reading reading;
     trd_shape batch_limit;
 
     trd_checkpoint *checkpoint;

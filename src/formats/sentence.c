@@ -142,6 +142,7 @@ static trd_status read_modules(const char *folder, const trd_config *config,
     TRD_TRY(trd_path_join(folder, "modules.json", &path, error));
     if (!trd_path_exists(&path))
         return TRD_OK;
+    settings->states_pooling = true;
     json_t *modules;
     TRD_TRY(trd_json_load(path.text, &modules, error));
     trd_status status = trd_within(path.text, check_modules(modules, error), error);

@@ -16,7 +16,8 @@ typedef struct trd_poolings {
 
 typedef struct trd_sentence_settings {
     trd_poolings poolings;
-    bool pool_prompt; // the prompt's tokens are pooled too
+    bool states_pooling; // it is no default. This is set even if the rest cannot be read
+    bool pool_prompt;    // the prompt's tokens are pooled too
     bool normalize;
     bool lower_case;
     bool cuts_start; // a text past the limit is to lose its start, not its end

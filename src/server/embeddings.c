@@ -9,10 +9,10 @@
 // Settles what the worker is given for an input, and how many tokens that makes.
 static void fit_input(trd_form *form, trd_job *job, size_t index, int64_t limit)
 {
-    const trd_served *model = job->model;
+    trd_text_reading reading = job->model->reading;
     trd_job_input *input = &job->inputs.items[index];
-    bool stays_text = input->input.kind == TRD_INPUT_TEXT && !model->takes_ids;
-    int64_t length = (int64_t)input->tokens.uncut_count + (stays_text ? model->added_tokens : 0);
+    bool stays_text = input->input.kind == TRD_INPUT_TEXT && !reading.as_tokenizer;
+    int64_t length = (int64_t)input->tokens.uncut_count + (stays_text ? reading.added_tokens : 0);
     input->length = (uint64_t)trd_clamp(length, 1, limit);
     if (!stays_text)
         input->input = trd_input_ids(input->tokens.ids, input->tokens.count);

@@ -2,8 +2,6 @@
 #include "server/served.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <unistd.h>
 
 #include "cli/model.h"
 #include "common/fail.h"
@@ -12,7 +10,6 @@ typedef struct opening {
     trd_served *model;
     trd_device *device;
     trd_generator_desc sizes;
-    bool inspected;
 } opening;
 
 static void release(trd_served *model)
@@ -24,50 +21,20 @@ static void release(trd_served *model)
     *model = (trd_served){.name = model->name, .source = model->source, .task = model->task};
 }
 
-// Converters write a model's own keys first, before the megabytes of its vocabulary.
-static bool gguf_has_pooling(const char *path)
-{
-    static const char key[] = ".pooling_type\4\0\0"; // and its kind, a u32; the value follows
-    char head[1 << 16];
-    FILE *file = fopen(path, "rb");
-    size_t size = file ? fread(head, 1, sizeof head, file) : 0;
-    if (file)
-        fclose(file);
-    const char *found = size > 0 ? memmem(head, size - 1, key, sizeof key) : NULL;
-    return found && found[sizeof key] != 0;
-}
-
 // It fails on purpose, which spares the download of weights that the task may refuse.
 static trd_status inspect(const char *path, void *context, trd_error *error)
 {
-    opening *o = context;
-    char modules[PATH_MAX + sizeof "/modules.json"];
-    snprintf(modules, sizeof modules, "%s/modules.json", path);
-    if (access(modules, F_OK) == 0 || gguf_has_pooling(path))
-        o->model->task = TRD_TASK_EMBED;
-    o->inspected = true;
+    trd_served *model = context;
+    trd_model_facts facts;
+    TRD_TRY(trd_model_inspect(path, &facts, error));
+    model->task = facts.can_generate && !facts.made_to_embed ? TRD_TASK_GENERATE : TRD_TASK_EMBED;
     return TRD_FAIL(error, TRD_INVALID, "the model was only inspected");
 }
 
-// Embeds one text twice, as text and as the tokenizer's ids, to learn if that makes a difference.
-static trd_status compare_readings(trd_served *model, float *vectors, trd_error *error)
+static trd_status find_task(trd_served *model, trd_error *error)
 {
-    static const char text[] = "Aa É";
-    size_t width = trd_embedder_get_info(model->embedder)->dimensions;
-    const trd_embed_report *report = trd_embedder_get_report(model->embedder);
-    trd_tokens tokens;
-    TRD_TRY(trd_tokenize(model->tokenizer, text, sizeof text - 1, NULL, &tokens, error));
-    trd_input as_text = trd_input_text(text, sizeof text - 1);
-    trd_input as_ids = trd_input_ids(tokens.ids, tokens.count);
-    if (trd_embed(model->embedder, NULL, &as_text, 1, vectors, NULL) == TRD_OK) {
-        model->added_tokens = (int64_t)report->tokens - (int64_t)tokens.count;
-        model->takes_ids =
-            model->added_tokens == 0 &&
-            trd_embed(model->embedder, NULL, &as_ids, 1, vectors + width, NULL) == TRD_OK &&
-            memcmp((char *)vectors, (char *)(vectors + width), width * sizeof *vectors) == 0;
-    }
-    trd_tokens_free(&tokens);
-    return TRD_OK;
+    trd_status status = trd_model_open(model->source, TRD_HUB_EMBEDDER, inspect, model, error);
+    return model->task == TRD_TASK_ANY ? status : TRD_OK;
 }
 
 static trd_status open_embedder(const char *path, void *context, trd_error *error)
@@ -82,10 +49,8 @@ static trd_status open_embedder(const char *path, void *context, trd_error *erro
     TRD_TRY(trd_embedder_open(o->device, &desc, &model->embedder, error));
     TRD_TRY(trd_tokenizer_open(path, &model->own_tokenizer, error));
     model->tokenizer = model->own_tokenizer;
-    float *vectors = calloc(2 * trd_embedder_get_info(model->embedder)->dimensions, sizeof(float));
-    trd_status status = vectors ? compare_readings(model, vectors, error) : TRD_NO_MEMORY(error);
-    free(vectors);
-    return status;
+    model->reading = trd_embedder_get_reading(model->embedder);
+    return TRD_OK;
 }
 
 static trd_status open_generator(const char *path, void *context, trd_error *error)
@@ -109,18 +74,10 @@ static trd_status open_generator(const char *path, void *context, trd_error *err
 
 static trd_status open_model(opening *o, trd_error *error)
 {
-    trd_served *model = o->model;
-    if (model->task != TRD_TASK_EMBED) {
-        trd_status status =
-            trd_model_open(model->source, TRD_HUB_GENERATOR, open_generator, o, error);
-        bool only_embeds = status == TRD_UNSUPPORTED && strstr(error->message, "can embed but");
-        if (model->task == TRD_TASK_GENERATE || !only_embeds) {
-            model->task = TRD_TASK_GENERATE;
-            return status;
-        }
-    }
-    model->task = TRD_TASK_EMBED;
-    return trd_model_open(model->source, TRD_HUB_EMBEDDER, open_embedder, o, error);
+    const char *source = o->model->source;
+    return o->model->task == TRD_TASK_EMBED
+               ? trd_model_open(source, TRD_HUB_EMBEDDER, open_embedder, o, error)
+               : trd_model_open(source, TRD_HUB_GENERATOR, open_generator, o, error);
 }
 
 static void announce(const trd_served *model)
@@ -151,25 +108,26 @@ static trd_status check_names(const trd_served_list *models, trd_error *error)
     return TRD_OK;
 }
 
+static trd_status of_model(const trd_served_list *models, const trd_served *model,
+                           trd_status status, trd_error *error)
+{
+    return models->count > 1 ? trd_within(model->name, status, error) : status;
+}
+
 // Embedders come first, since a generator sizes its cache by the memory that is left.
 trd_status trd_served_open(trd_served_list *models, trd_device *device,
                            const trd_generator_desc *sizes, trd_error *error)
 {
     trd_served *end = models->items + models->count;
-    for (trd_served *model = models->items; model < end; model++) {
-        opening o = {model, device, *sizes, false};
-        if (model->task != TRD_TASK_ANY)
-            continue;
-        trd_status status = trd_model_open(model->source, TRD_HUB_EMBEDDER, inspect, &o, error);
-        if (!o.inspected)
-            return status;
-    }
-    for (int round = 0; round < 2; round++) {
+    for (trd_served *model = models->items; model < end; model++)
+        if (model->task == TRD_TASK_ANY)
+            TRD_TRY(of_model(models, model, find_task(model, error), error));
+    for (trd_task task = TRD_TASK_EMBED; task <= TRD_TASK_GENERATE; task++) {
         for (trd_served *model = models->items; model < end; model++) {
-            if (model->tokenizer || (round == 0 && model->task != TRD_TASK_EMBED))
+            if (model->task != task)
                 continue;
-            trd_status status = open_model(&(opening){model, device, *sizes, true}, error);
-            TRD_TRY(models->count > 1 ? trd_within(model->name, status, error) : status);
+            opening o = {model, device, *sizes};
+            TRD_TRY(of_model(models, model, open_model(&o, error), error));
             announce(model);
         }
     }

@@ -4,6 +4,7 @@
 
 #include "server/job.h"
 #include "treadle/chat.h"
+#include "treadle/experimental_model.h"
 
 typedef enum trd_task { TRD_TASK_ANY, TRD_TASK_EMBED, TRD_TASK_GENERATE } trd_task;
 
@@ -34,10 +35,7 @@ typedef struct trd_served {
     trd_error no_chat; // why `chat` is NULL
     trd_embedder *embedder;
     trd_tokenizer *own_tokenizer; // an embedder does not lend its own
-    // The embedder reads a text as `tokenizer` does, so a connection's thread can give it the ids.
-    // If not, it puts `added_tokens` around the text, or changes its case.
-    bool takes_ids;
-    int64_t added_tokens;
+    trd_text_reading reading;     // the embedder's
 
     // The worker's.
     trd_jobs jobs;

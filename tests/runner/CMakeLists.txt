@@ -9,6 +9,7 @@ foreach(name batch bitsandbytes gguf language_model random safetensors settings)
 endforeach()
 
 treadle_add_test(embedder runner-support)
+treadle_add_test(inspect runner-support)
 treadle_add_test(stream runner-support Threads::Threads)
 set_tests_properties(stream PROPERTIES TIMEOUT 300) # what it looks for would hang it
 

@@ -260,6 +260,29 @@ static void random_models_follow_their_seed(void **state)
     assert_memory_not_equal(vectors[0], vectors[2], sizeof(vector));
 }
 
+static void assert_reads(void **state, bool as_tokenizer, int64_t added_tokens)
+{
+    trd_embedder *embedder = tiny_open(state, 100);
+    trd_text_reading reading = trd_embedder_get_reading(embedder);
+    assert_int_equal(reading.as_tokenizer, as_tokenizer);
+    assert_int_equal(reading.added_tokens, added_tokens);
+    trd_embedder_close(embedder);
+}
+
+// This changes the model's files, so it comes last.
+static void the_reading_tells_of_a_default_prompt_and_of_lower_case(void **state)
+{
+    static const char prompts[] = "config_sentence_transformers.json";
+    const char *folder = ((tiny_setting *)*state)->folder;
+    assert_reads(state, true, 0);
+    write_json(folder, prompts, "{'prompts':{'a':'q r '},'default_prompt_name':'a'}");
+    assert_reads(state, false, 2);
+    write_json(folder, prompts, "{'prompts':{'a':''},'default_prompt_name':'a'}");
+    assert_reads(state, true, 0);
+    write_json(folder, "sentence_bert_config.json", "{'do_lower_case':true}");
+    assert_reads(state, false, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -272,6 +295,7 @@ int main(void)
         cmocka_unit_test(hidden_states_pool_to_the_vector),
         cmocka_unit_test(padding_never_reaches_a_result),
         cmocka_unit_test(random_models_follow_their_seed),
+        cmocka_unit_test(the_reading_tells_of_a_default_prompt_and_of_lower_case),
     };
     return tiny_run_tests(tests, TRD_COUNT(tests)) != 0;
 }

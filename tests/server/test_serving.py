@@ -45,10 +45,12 @@ def test_the_task_of_a_gguf_file_and_of_a_model_that_cannot_generate(program, mo
         write(tmp_path / f"{pooling}.gguf", keys | {"llama.pooling_type": pooling}, tensors)
         for pooling in (None, 0, 3)
     ]
+    late = {"general.description": "a" * 100_000} | keys | {"llama.pooling_type": 3}
+    paths.append(write(tmp_path / "late.gguf", late, tensors))
     paths.append(save_model(tmp_path / "both-ways", random_weights(), {}, is_causal=False))
     with Server(program, *(f"--model={path}" for path in paths)) as server:
         tasks = [model.tasks for model in server.client.models.list()]
-        assert tasks == [["generate"], ["generate"], ["embed"], ["embed"]]
+        assert tasks == [["generate"], ["generate"], ["embed"], ["embed"], ["embed"]]
 
 
 def test_only_the_server_needs_libmicrohttpd(treadle, models, tmp_path):

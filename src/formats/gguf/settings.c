@@ -58,7 +58,7 @@ static int64_t read_vocabulary(trd_model_keys *keys, const trd_gguf *file)
     return (int64_t)count;
 }
 
-static trd_pooling read_pooling(trd_model_keys *keys)
+static trd_sentence_settings read_pooling(trd_model_keys *keys)
 {
     enum { NONE, MEAN, CLS, LAST, RANK };
     int64_t type = trd_field_whole(&keys->fields, trd_key(keys, "pooling_type"), RANK, NONE);
@@ -66,9 +66,11 @@ static trd_pooling read_pooling(trd_model_keys *keys)
         trd_fields_fail(&keys->fields, TRD_UNSUPPORTED,
                         "\"%s\" is %d, that of a reranker; choose an embedding model", keys->key,
                         RANK);
-    if (type == NONE)
-        type = keys->config->causal ? LAST : MEAN;
-    return type == LAST ? TRD_POOL_LAST : type == CLS ? TRD_POOL_FIRST : TRD_POOL_MEAN;
+    bool last = type == LAST || (type == NONE && keys->config->causal);
+    trd_pooling pooling = last ? TRD_POOL_LAST : type == CLS ? TRD_POOL_FIRST : TRD_POOL_MEAN;
+    trd_sentence_settings settings = trd_sentence_settings_of(keys->config, pooling);
+    settings.states_pooling = type != NONE;
+    return settings;
 }
 
 static void read_settings(trd_model_keys *keys, const trd_gguf *file,
@@ -89,7 +91,7 @@ static void read_settings(trd_model_keys *keys, const trd_gguf *file,
     found->read(keys, config);
     trd_config_check_attention(&keys->fields, config);
 
-    *settings = trd_sentence_settings_of(config, read_pooling(keys));
+    *settings = read_pooling(keys);
     settings->normalize = true; // no key says; llama.cpp does by default
 }
 
