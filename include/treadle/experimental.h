@@ -86,8 +86,7 @@ typedef struct trd_sample_desc {
     // Optional i32 [slots, ceil(vocabulary / 32)] with no gaps in a row. Token t has been seen if
     // bit t % 32 of word t / 32 is set, and a draw sets its token's. No two rows may share a slot.
     trd_tensor seen;
-    trd_tensor tokens;      // i32 [rows] with no gaps
-    trd_tensor tokens_copy; // optional, likewise: for a result in both host and device memory
+    trd_tensor tokens; // i32 [rows] with no gaps
 } trd_sample_desc;
 
 // Makes up quantized weights with a mean of 0 and about the given deviation. `desc` comes with its

@@ -30,9 +30,7 @@ static trd_status check(const trd_sample_desc *desc, trd_door *door)
     TRD_TRY(trd_door_shaped(door, "seen", &desc->seen, 2,
                             (int64_t[]){desc->seen.shape[0], trd_ceil_div(vocabulary, 32)},
                             TRD_INDICES | TRD_WRITES | TRD_OPTIONAL));
-    TRD_TRY(trd_door_vector(door, "tokens", &desc->tokens, rows, TRD_INTEGERS | TRD_WRITES));
-    return trd_door_vector(door, "tokens_copy", &desc->tokens_copy, rows,
-                           TRD_INTEGERS | TRD_WRITES | TRD_OPTIONAL);
+    return trd_door_vector(door, "tokens", &desc->tokens, rows, TRD_INTEGERS | TRD_WRITES);
 }
 
 static trd_status describe(const void *descriptor, trd_door *door, trd_job *job)
@@ -44,7 +42,6 @@ static trd_status describe(const void *descriptor, trd_door *door, trd_job *job)
         .settings = trd_address(&desc->settings),
         .seen = trd_address(&desc->seen),
         .tokens = trd_address(&desc->tokens),
-        .tokens_copy = trd_address(&desc->tokens_copy),
         .logits_stride = trd_byte_stride(&desc->logits, 0),
         .seen_stride = trd_byte_stride(&desc->seen, 0),
         .vocabulary = (uint32_t)desc->logits.shape[1],

@@ -114,7 +114,6 @@ static void refusals(void **state)
     assert_refuses(settings, trd_tensor_slice(INTEGERS(3, 9), 1, 0, 8), "settings 9 8");
     assert_refuses(seen, INTEGERS(5, 2), "seen 2 3");
     assert_refuses(tokens, INTEGERS(4), "tokens 4 3");
-    assert_refuses(tokens_copy, desc.tokens, "overlaps");
     desc = sampling(f, 1, 524289);
     assert_fails(f, plan(f, &desc), TRD_UNSUPPORTED, "524289 524288");
 }

@@ -14,29 +14,29 @@ enum { WORDS = sizeof(trd_sample_settings) / sizeof(int32_t), TRIES = 64 };
 
 typedef struct spec {
     int64_t rows, vocabulary;
-    trd_form logits, seen, copy;
+    trd_form logits, seen;
 } spec;
 
 // clang-format off
 static const spec quick[] = {
     // rows, vocabulary
-    {200, 1237,   F32 | ODD,      I32 | ASKEW, I32},
-    {12,  20480,  F32,            I32,         0},
+    {200, 1237,   F32 | ODD,      I32 | ASKEW},
+    {12,  20480,  F32,            I32},
 };
 
 static const spec full[] = {
-    {16,  151936, F32,            I32,         I32 | SHIFTED},
-    {2,   524288, F32,            0,           0},
-    {8,   50257,  F32 | SHIFTED,  I32 | PADDED, 0},
-    {600, 513,    F32 | REPEATED, I32,         0},
-    {600, 33,     F32,            I32,         0},
-    {200, 2,      F32 | PADDED,   0,           I32},
-    {50,  1,      F32,            I32,         0},
-    {0,   100,    F32,            I32,         I32},
+    {16,  151936, F32,            I32},
+    {2,   524288, F32,            0},
+    {8,   50257,  F32 | SHIFTED,  I32 | PADDED},
+    {600, 513,    F32 | REPEATED, I32},
+    {600, 33,     F32,            I32},
+    {200, 2,      F32 | PADDED,   0},
+    {50,  1,      F32,            I32},
+    {0,   100,    F32,            I32},
 };
 
 static const spec large[] = {
-    {3,   5000,   F32 | FAR,      I32 | FAR,   0},
+    {3,   5000,   F32 | FAR,      I32 | FAR},
 };
 // clang-format on
 
@@ -152,7 +152,7 @@ static int64_t settle_row(trd_case *c, const spec *s, int64_t row, const bounds 
 }
 
 typedef struct operands {
-    trd_operand *logits, *settings, *seen, *seen_after, *tokens, *copy;
+    trd_operand *logits, *settings, *seen, *seen_after, *tokens;
 } operands;
 
 static void expect_row(const spec *s, const operands *o, int64_t row,
@@ -163,8 +163,6 @@ static void expect_row(const spec *s, const operands *o, int64_t row,
     for (int i = 0; i < WORDS; i++)
         o->settings->values[row * WORDS + i] = words[i];
     o->tokens->values[row] = (double)token;
-    if (s->copy)
-        o->copy->values[row] = (double)token;
     if (s->seen && token >= 0 && set->slot >= 0 && set->slot < s->rows) {
         int64_t at = set->slot * trd_ceil_div(s->vocabulary, 32) + token / 32;
         o->seen_after->values[at] = (int32_t)o->seen->values[at] | (int32_t)(1U << token % 32);
@@ -200,8 +198,6 @@ static bool build(trd_case *c, const void *row)
     o.seen = trd_case_constant(c, "seen", &desc->seen, s->seen, bitmaps);
     o.seen_after = trd_case_output(c, "seen", &desc->seen, IN_PLACE, bitmaps, o.seen);
     o.tokens = trd_case_output(c, "tokens", &desc->tokens, I32, trd_vector(s->rows), NULL);
-    o.copy =
-        trd_case_output(c, "tokens_copy", &desc->tokens_copy, s->copy, trd_vector(s->rows), NULL);
     c->exact = true;
     if (!trd_case_allocate(c))
         return false;
@@ -227,7 +223,6 @@ static bool build_random(trd_case *c)
     s.vocabulary = trd_case_pick(c, 1, 1 << trd_case_pick(c, 4, 14));
     s.logits |= trd_case_pick_form(c, PADDED | ASKEW) & ~TYPE_BITS;
     s.seen = trd_case_pick(c, 0, 3) ? I32 : 0;
-    s.copy = trd_case_pick(c, 0, 1) ? I32 : 0;
     return build(c, &s);
 }
 

@@ -176,8 +176,6 @@ static void sample(const trd_group *group)
         token = d.row.rules.rate > 0 ? draw(&d, p->vocabulary) : first_of_the_top(&d);
 
     ((int32_t *)trd_pointer(p->tokens))[group->index] = (int32_t)token;
-    if (p->tokens_copy)
-        ((int32_t *)trd_pointer(p->tokens_copy))[group->index] = (int32_t)token;
     if (d.row.seen && token >= 0)
         d.row.seen[token / 32] |= 1U << token % 32;
 }

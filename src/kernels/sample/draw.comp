@@ -225,8 +225,6 @@ void main()
     if (thread_index() != 0)
         return;
     Word(element(p.tokens, TRD_I32, group_index())).bits = token;
-    if (p.tokens_copy != 0)
-        Word(element(p.tokens_copy, TRD_I32, group_index())).bits = token;
     if (rules.slot >= 0 && token >= 0)
         atomicOr(seen_word(rules.slot, token).bits, 1u << token % 32, IN_GROUP);
 }

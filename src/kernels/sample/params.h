@@ -29,7 +29,7 @@ TRD_BLOCK(trd_chunk_summary)
 
 TRD_BLOCK(trd_sample_params)
 {
-    uint64_t logits, settings, seen, tokens, tokens_copy;
+    uint64_t logits, settings, seen, tokens;
     uint64_t scores;                     // f32 [rows, chunks, TRD_CHUNK], filled out with -inf
     uint64_t summaries;                  // [rows, chunks]
     uint64_t logits_stride, seen_stride; // in bytes
