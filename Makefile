@@ -13,6 +13,7 @@ CHECK_VULKAN := $(VULKAN) --or-skip build/treadle check --device vulkan --varian
 TEAM_OPERATORS := softmax norm qk-norm-rope pool matmul sample
 PYTEST := $(VULKAN) $(TOOLS)/python -m pytest -q
 SOURCES = find $(wildcard include src python tests examples bench) -name
+FORMATTED = $(SOURCES) '*.[ch]' -o -name '*.cu' -o -name '*.cuh'
 
 .NOTPARALLEL:
 .PHONY: all run test test-slow test-sanitize test-threads test-neon test-old-tools lint format abi
@@ -74,7 +75,7 @@ test-old-tools: setup-old ## the Vulkan tests with Debian 12's own shader compil
 lint: setup-lint all lint-scripts lint-c ## check formatting; clang-tidy, ruff, mypy and shellcheck
 
 lint-c:
-	$(SOURCES) '*.[ch]' | xargs clang-format --dry-run --Werror
+	$(FORMATTED) | xargs clang-format --dry-run --Werror
 	$(SOURCES) '*.c' | xargs -n 4 -P $(JOBS) clang-tidy -p build --quiet
 
 lint-scripts:
@@ -84,7 +85,7 @@ lint-scripts:
 	shellcheck .ci/* scripts/setup scripts/run-ctest $(VULKAN)
 
 format: setup-lint ## format all C and Python
-	$(SOURCES) '*.[ch]' | xargs clang-format -i
+	$(FORMATTED) | xargs clang-format -i
 	$(TOOLS)/ruff check --select I --fix
 	$(TOOLS)/ruff format
 

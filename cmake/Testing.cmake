@@ -20,10 +20,10 @@ function(treadle_add_test name)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()
 
-# treadle_test_on_vulkan(NAME [PART]) runs it as NAME[-PART]-vulkan, which is skipped with no such
+# treadle_test_on(DEVICE NAME [PART]) runs it as NAME[-PART]-DEVICE, which is skipped with no such
 # device. The program gets PART as its second argument.
-function(treadle_test_on_vulkan name)
-  string(JOIN - test ${name} ${ARGN} vulkan)
-  add_test(NAME ${test} COMMAND test_${name} vulkan ${ARGN})
+function(treadle_test_on device name)
+  string(JOIN - test ${name} ${ARGN} ${device})
+  add_test(NAME ${test} COMMAND test_${name} ${device} ${ARGN})
   set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT ${own_cache})
 endfunction()

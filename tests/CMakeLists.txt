@@ -1,6 +1,7 @@
 add_subdirectory(kernels)
 add_subdirectory(cpu)
 add_subdirectory(drivers)
+add_subdirectory(cuda)
 if(TREADLE_RUNNER)
   add_subdirectory(text)
   add_subdirectory(runner)

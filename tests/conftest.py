@@ -57,11 +57,11 @@ def treadle(program):
     return run
 
 
-@pytest.fixture(scope="session", params=["cpu", "vulkan"])
+@pytest.fixture(scope="session", params=["cpu", "vulkan", "cuda"])
 def device(request, treadle):
-    """What --device takes, for each back end in turn. A driver that was named must open."""
+    """What --device takes, for each back end in turn. A Vulkan driver that was named must open."""
     opened = treadle("devices", "--device", request.param, check=False)
     if opened.returncode != 0:
-        assert "VK_DRIVER_FILES" not in os.environ, opened.stderr
+        assert request.param == "cuda" or "VK_DRIVER_FILES" not in os.environ, opened.stderr
         pytest.skip(opened.stderr.strip())
     return request.param

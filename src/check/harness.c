@@ -128,6 +128,7 @@ static trd_status record(harness *h, trial *t, variant *v, int64_t offset, trd_e
         v->report.declined++;
         v->declined = refusal;
     } else if (status == TRD_UNSUPPORTED || status == TRD_INVALID) {
+        v->report.declined++;
         fail_case(v, t, refusal.message);
     } else {
         return TRD_FAIL(error, status, "%s", refusal.message);

@@ -6,9 +6,10 @@ target_link_libraries(driver-test-support PRIVATE treadle-objects PkgConfig::cmo
 foreach(name choose hazards ranges)
   treadle_add_test(${name} kernel-test-support treadle-objects)
 endforeach()
-treadle_test_on_vulkan(hazards)
+treadle_test_on(vulkan hazards)
+treadle_test_on(cuda hazards)
 
 foreach(name cache failures interop probe splitting)
   treadle_add_test_program(${name} driver-test-support kernel-test-support treadle-objects)
-  treadle_test_on_vulkan(${name})
+  treadle_test_on(vulkan ${name})
 endforeach()

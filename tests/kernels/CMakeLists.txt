@@ -3,10 +3,11 @@ target_include_directories(kernel-test-support PRIVATE ${PROJECT_SOURCE_DIR}/inc
                                                        ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(kernel-test-support PRIVATE PkgConfig::cmocka)
 
-# treadle_add_device_test(NAME LIBRARY) runs test_NAME.c on the CPU and on Vulkan.
+# treadle_add_device_test(NAME LIBRARY) runs test_NAME.c on each back end.
 function(treadle_add_device_test name library)
   treadle_add_test(${name} kernel-test-support ${library} m)
-  treadle_test_on_vulkan(${name})
+  treadle_test_on(vulkan ${name})
+  treadle_test_on(cuda ${name})
 endfunction()
 
 treadle_add_test(reference kernel-test-support treadle-objects)
@@ -27,11 +28,12 @@ treadle_add_test_program(variants kernel-test-support treadle m)
 if(TREADLE_SANITIZE)
   # The sanitizers see nothing inside a shader, so forcing each one would show them little.
   add_test(NAME variants COMMAND test_variants cpu quick)
-  treadle_test_on_vulkan(variants default)
+  treadle_test_on(vulkan variants default)
 else()
   add_test(NAME variants COMMAND test_variants)
-  treadle_test_on_vulkan(variants plain)
-  treadle_test_on_vulkan(variants coopmat)
+  treadle_test_on(cuda variants quick)
+  treadle_test_on(vulkan variants plain)
+  treadle_test_on(vulkan variants coopmat)
   # Lavapipe compiles for subgroups of 4 in half the time, but has no matrix units then.
   set_property(TEST variants-plain-vulkan APPEND PROPERTY ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=128)
   # The longest start first.

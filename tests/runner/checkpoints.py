@@ -15,7 +15,7 @@ TYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
 
 # For tests in 16 bits, whose matrix kernels take lavapipe minutes to compile.
 slow_on_vulkan = pytest.mark.parametrize(
-    "device", ["cpu", pytest.param("vulkan", marks=pytest.mark.slow)], indirect=True
+    "device", ["cpu", "cuda", pytest.param("vulkan", marks=pytest.mark.slow)], indirect=True
 )
 
 TEXTS = [

@@ -4,19 +4,37 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/numbers.h"
 #include "drivers/cuda/gpu.h"
 #include "kernels/matmul/params.h"
 
 // Earlier drivers cannot capture overlapping launches in a graph.
 enum { OVERLAP_VERSION = 12030 };
 
-static uint32_t attribute(const trd_cu_api *cu, CUdevice device, CUdevice_attribute which)
+typedef struct attributes {
+    int major, minor, units, max_threads, shared_bytes;
+} attributes;
+
+static trd_status read_attributes(const trd_cu_api *cu, CUdevice device, attributes *found,
+                                  trd_error *error)
 {
-    int value;
-    return cu->DeviceGetAttribute(&value, which, device) == CUDA_SUCCESS ? (uint32_t)value : 0;
+    const struct {
+        CUdevice_attribute which;
+        int *value;
+    } wanted[] = {
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &found->major},
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &found->minor},
+        {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &found->units},
+        {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &found->max_threads},
+        {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &found->shared_bytes},
+    };
+    for (size_t i = 0; i < TRD_COUNT(wanted); i++)
+        TRD_CU_TRY(cu, DeviceGetAttribute(wanted[i].value, wanted[i].which, device),
+                   "describing a device", error);
+    return TRD_OK;
 }
 
-static uint32_t features_of(uint32_t capability, uint32_t without)
+static uint32_t features_of(int capability, uint32_t without)
 {
     uint32_t features = TRD_ON_CUDA | TRD_HAS_COOPMAT | TRD_HAS_BF16_MATRICES;
     features |= (capability >= 90 ? TRD_HAS_SM90 : 0) | (capability == 90 ? TRD_HAS_WGMMA : 0);
@@ -42,26 +60,23 @@ static trd_status survey(const trd_cu_api *cu, int index, uint32_t without, trd_
     snprintf(facts->driver, sizeof facts->driver, "CUDA %d.%d", cu->version / 1000,
              cu->version % 1000 / 10);
 
-    uint32_t major = attribute(cu, device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
-    uint32_t minor = attribute(cu, device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-    if (major < 8)
+    attributes card = {0};
+    TRD_TRY(read_attributes(cu, device, &card, error));
+    if (card.major < 8)
         return TRD_FAIL(error, TRD_UNSUPPORTED,
-                        "%s, %s, has compute capability %u.%u, and 8.0 is needed: use Vulkan",
-                        facts->name, facts->description, major, minor);
+                        "%s, %s, has compute capability %d.%d, and 8.0 is needed: use Vulkan",
+                        facts->name, facts->description, card.major, card.minor);
     facts->caps = (trd_caps){
-        .features = features_of(10 * major + minor, without),
-        .units = attribute(cu, device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-        .max_threads = attribute(cu, device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
-        .shared_bytes =
-            attribute(cu, device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+        .features = features_of(10 * card.major + card.minor, without),
+        .units = (uint32_t)card.units,
+        .max_threads = (uint32_t)card.max_threads,
+        .shared_bytes = (uint32_t)card.shared_bytes,
         .subgroup_size = 32,
         .matrix_size = 16,
         .weight_panel = 1,
         .weight_inputs = TRD_PADDED_INPUTS,
         .submission_work = INFINITY, // these cards interrupt a long kernel to serve a display
     };
-    if (!facts->caps.units || !facts->caps.max_threads || !facts->caps.shared_bytes)
-        return TRD_FAIL(error, TRD_DEVICE_LOST, "CUDA did not tell the limits of %s", facts->name);
     return TRD_OK;
 }
 

@@ -31,7 +31,7 @@ static CUresult encode_map(const trd_cu_api *cu, const trd_tensor_map *map, CUte
         shape[axis] = map->shape[axis];
         steps[axis] = 1;
     }
-    void *address = (void *)(uintptr_t)map->address; // NOLINT(performance-no-int-to-ptr)
+    void *address = (void *)(uintptr_t)map->address;
     return cu->TensorMapEncodeTiled(
         encoded, map_type(map->type), map->rank, address, shape, map->strides + 1, map->box, steps,
         CU_TENSOR_MAP_INTERLEAVE_NONE, map_swizzle(map->swizzle),

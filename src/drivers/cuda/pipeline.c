@@ -68,7 +68,7 @@ static trd_status compile(const trd_cu_api *cu, char *text, const cache_entry *e
 {
     char log[256] = "";
     CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    void *values[] = {log, (void *)(sizeof log - 1)}; // NOLINT(performance-no-int-to-ptr)
+    void *values[] = {log, (void *)(sizeof log - 1)};
     CUlinkState link;
     TRD_CU_TRY(cu, LinkCreate(TRD_COUNT(options), options, values, &link), "compiling", error);
     void *cubin;

@@ -1,0 +1,167 @@
+// The stand-in's kernels. A "cubin" is what a launch is checked against, as read from the PTX.
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "stand_in.h"
+
+struct CUfunc_st {
+    char name[64];
+    long max_threads;
+    bool waits; // for the kernel before it
+    int shared_bytes;
+    bool large_clusters;
+};
+
+struct CUlinkState_st {
+    struct CUfunc_st cubin;
+};
+
+// Pipelines of one kernel differ in numbers, and not in their count of lines.
+static bool is_new(const char *name, const char *text)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static char seen[1 << 16];
+    size_t lines = 0;
+    for (const char *end = text; (end = strchr(end, '\n')); end++)
+        lines++;
+    char key[128];
+    snprintf(key, sizeof key, "(%s %zu %d)", name, lines, stand_in.capability);
+    pthread_mutex_lock(&lock);
+    bool found = strstr(seen, key);
+    if (!found)
+        snprintf(seen + strlen(seen), sizeof seen - strlen(seen), "%s", key);
+    pthread_mutex_unlock(&lock);
+    return !found;
+}
+
+static bool assembles(const char *text)
+{
+    char command[4096];
+    snprintf(command, sizeof command, "'%s' -arch=sm_%d%s -Werror -o /dev/null -", stand_in.ptxas,
+             stand_in.capability, strstr(text, ".target sm_90a") ? "a" : "");
+    FILE *ptxas = popen(command, "we");
+    INSIST(ptxas);
+    fputs(text, ptxas);
+    return pclose(ptxas) == 0;
+}
+
+CUresult cuLinkCreate(unsigned count, CUjit_option *options, void **values, CUlinkState *link)
+{
+    IN_CONTEXT();
+    *link = stand_in_make(sizeof **link);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLinkAddData(CUlinkState link, CUjitInputType type, void *data, size_t size,
+                       const char *name, unsigned count, CUjit_option *options, void **values)
+{
+    IN_CONTEXT();
+    const char *text = data, *entry = strstr(text, ".entry "), *bound = strstr(text, ".maxntid ");
+    INSIST(size == strlen(text) + 1 && entry && bound && !strstr(text, "TRD_"));
+    INSIST(stand_in.capability == 90 || !strstr(text, ".target sm_90a"));
+    struct CUfunc_st *cubin = &link->cubin;
+    INSIST(sscanf(entry, ".entry %63[a-z0-9_]", cubin->name) == 1);
+    cubin->max_threads = strtol(bound + strlen(".maxntid "), NULL, 10);
+    cubin->waits = strstr(text, "\n griddepcontrol.wait;");
+    cubin->shared_bytes = 48 << 10;
+    stand_in.compiled++;
+    bool good = !stand_in.ptxas || !is_new(cubin->name, text) || assembles(text);
+    return good ? CUDA_SUCCESS : CUDA_ERROR_INVALID_PTX;
+}
+
+CUresult cuLinkComplete(CUlinkState link, void **cubin, size_t *size)
+{
+    IN_CONTEXT();
+    *cubin = &link->cubin;
+    *size = sizeof link->cubin;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLinkDestroy(CUlinkState link)
+{
+    return stand_in_drop(link);
+}
+
+CUresult cuModuleLoadData(CUmodule *module, const void *cubin)
+{
+    IN_CONTEXT();
+    *module = memcpy(stand_in_make(sizeof(struct CUfunc_st)), cubin, sizeof(struct CUfunc_st));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleUnload(CUmodule module)
+{
+    return stand_in_drop(module);
+}
+
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
+{
+    IN_CONTEXT();
+    *function = (CUfunction)module;
+    INSIST(strcmp(name, (*function)->name) == 0);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value)
+{
+    IN_CONTEXT();
+    if (which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+        function->shared_bytes = value;
+    if (which == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)
+        function->large_clusters = value;
+    INSIST(function->shared_bytes <= stand_in.shared_bytes);
+    return CUDA_SUCCESS;
+}
+
+static unsigned size_of(CUtensorMapDataType type)
+{
+    switch (type) {
+    case CU_TENSOR_MAP_DATA_TYPE_UINT8: return 1;
+    case CU_TENSOR_MAP_DATA_TYPE_FLOAT16:
+    case CU_TENSOR_MAP_DATA_TYPE_BFLOAT16: return 2;
+    case CU_TENSOR_MAP_DATA_TYPE_INT64: return 8;
+    default: return 4;
+    }
+}
+
+CUresult cuTensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank,
+                                void *address, const cuuint64_t *shape, const cuuint64_t *strides,
+                                const cuuint32_t *box, const cuuint32_t *steps,
+                                CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill)
+{
+    IN_CONTEXT();
+    INSIST(stand_in.capability >= 90 && (uintptr_t)map % 64 == 0 && rank >= 1 && rank <= 5);
+    INSIST(address && (uintptr_t)address % 16 == 0 && box[0] * size_of(type) % 16 == 0);
+    INSIST(swizzle == CU_TENSOR_MAP_SWIZZLE_NONE || box[0] * size_of(type) <= 16U << swizzle);
+    for (cuuint32_t axis = 0; axis < rank; axis++) {
+        INSIST(shape[axis] >= 1 && box[axis] >= 1 && box[axis] <= 256 && steps[axis] == 1);
+        INSIST(axis == 0 || (strides[axis - 1] % 16 == 0 && strides[axis - 1] < 1ULL << 40));
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
+                          void **extra)
+{
+    IN_CONTEXT();
+    INSIST(config->gridDimX >= 1 && config->blockDimX >= 1 &&
+           config->blockDimX <= function->max_threads);
+    INSIST(config->sharedMemBytes <= (unsigned)function->shared_bytes);
+    for (unsigned i = 0; i < config->numAttrs; i++) {
+        const CUlaunchAttribute *attribute = &config->attrs[i];
+        INSIST(stand_in.capability >= 90);
+        if (attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
+            unsigned cluster = attribute->value.clusterDim.x;
+            INSIST(config->gridDimX % cluster == 0 &&
+                   cluster <= (function->large_clusters ? 16 : 8));
+        } else {
+            INSIST(function->waits);
+        }
+    }
+    stand_in.launches++;
+    stand_in.last_stream = config->hStream;
+    return CUDA_SUCCESS;
+}
