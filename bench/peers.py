@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Time PyTorch on an NVIDIA GPU on the cases of `treadle bench`, and print both side by side.
+"""Time PyTorch on an NVIDIA GPU on the cases of `treadle bench`, and print a table of both.
 
-    bench/peers.py [--treadle PROGRAM] [--device vulkan] [--no-compile] [CASE...]
+    bench/peers.py [--treadle PROGRAM] [--device DEVICE]... [--no-compile] [CASE...]
 
 Inputs and weights are random. Operators are replayed from a CUDA graph and timed by the device, so
 Python's overhead does not count against them. Models are timed as Treadle's are: from token ids on
@@ -130,36 +130,41 @@ def cases(compiled: bool) -> dict[str, Callable[[], Timings]]:
     }
 
 
-def describe(ours: dict[str, Any], seconds: float) -> str:
-    """A time, with the rate that it means for the work of Treadle's result."""
+def figure(ours: dict[str, Any], seconds: float) -> str:
+    """The rate that a time means for the work of Treadle's result, or the time if it is brief."""
     share = ours["seconds"] / seconds
+    if ours["case"] == "embed-query":
+        return f"{seconds * 1e3:.2f} ms"
     if "tokens_per_second" in ours:
-        return f"{seconds * 1e3:9.3f} ms {ours['tokens_per_second'] * share:9.0f} tokens/s"
-    if "flops_per_second" not in ours:
-        return f"{seconds * 1e6:9.1f} us {'':18}"
-    return f"{seconds * 1e3:9.3f} ms {ours['flops_per_second'] * share / 1e12:9.0f} TFLOP/s "
+        return f"{round(ours['tokens_per_second'] * share, -3):,.0f} tokens/s"
+    if "flops_per_second" in ours:
+        return f"{ours['flops_per_second'] * share / 1e12:.0f} TFLOP/s"
+    return f"{seconds * 1e6:.1f} µs"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time Treadle beside PyTorch on an NVIDIA GPU.")
     parser.add_argument("cases", nargs="*", metavar="CASE", help="default: all")
     parser.add_argument("--treadle", default="build/treadle", metavar="PROGRAM")
-    parser.add_argument("--device", default="vulkan", help="Treadle's; default: vulkan")
+    parser.add_argument("--device", action="append", help="Treadle's; default: cuda and vulkan")
     parser.add_argument("--no-compile", action="store_true", help="leave out slow torch.compile")
     options = parser.parse_args()
     known = cases(not options.no_compile)
     if unknown := set(options.cases) - set(known):
         parser.error(f"no peer for {', '.join(sorted(unknown))}; the cases are {', '.join(known)}")
 
-    command = [options.treadle, "bench", "--json", "--device", options.device]
-    report = json.loads(subprocess.check_output([*command, *(options.cases or known)]))
-    print(f"{report['description']}, {report['driver']}, PyTorch {torch.__version__}")
-    for ours in report["results"]:
-        print(f"{ours['case']:15} {'Treadle':17} {describe(ours, ours['seconds'])}")
+    devices = options.device or ["cuda", "vulkan"]
+    command = [options.treadle, "bench", "--json", *(options.cases or known), "--device"]
+    reports = [json.loads(subprocess.check_output([*command, device])) for device in devices]
+    drivers = ", ".join(report["driver"] for report in reports)
+    print(f"{reports[0]['description']}, {drivers}, PyTorch {torch.__version__}\n")
+    print(f"| Case | {' | '.join(devices)} | Peers |\n|{'---|' * (len(devices) + 2)}")
+    for results in zip(*(report["results"] for report in reports), strict=True):
+        first = results[0]
+        ours = " | ".join(figure(result, result["seconds"]) for result in results)
         with torch.no_grad():
-            for peer, seconds in known[ours["case"]]():
-                ratio = f"Treadle is {seconds / ours['seconds']:.2f}x as fast"
-                print(f"{'':15} {peer:17} {describe(ours, seconds)}  {ratio}", flush=True)
+            peers = [f"{figure(first, took)} in {peer}" for peer, took in known[first["case"]]()]
+        print(f"| `{first['case']}` | {ours} | {'; '.join(peers)} |", flush=True)
 
 
 if __name__ == "__main__":
