@@ -2,6 +2,7 @@
 // and each token is shared by a team of threads that take a quad at a time.
 #include "kernels/cache_write/params.h"
 #include "kernels/cuda/memory.cuh"
+#include "kernels/cuda/teams.cuh"
 
 INLINE Row input_row(const trd_cache_write_side &side, uint32_t token, uint32_t head)
 {
@@ -24,9 +25,8 @@ KERNEL(256) cache_write(PARAMS(trd_cache_write_params) p)
     // Neighbouring threads take what is side by side in the cache. If it is split, that is the same
     // entry of neighbouring tokens, as a prompt's slots mostly follow each other.
     bool split = cache_layout == TRD_LAYOUT_SPLIT;
-    uint32_t lanes = tile_threads / tile_m,
-             lane = split ? threadIdx.x / tile_m : threadIdx.x % lanes;
-    uint32_t row = split ? threadIdx.x % tile_m : threadIdx.x / lanes;
+    Team team = team_of_row(), across(tile_m);
+    uint32_t lane = split ? across.index : team.lane, row = split ? across.lane : team.index;
     uint32_t token = blockIdx.x / p.heads * tile_m + row, head = blockIdx.x % p.heads;
     if (token >= p.tokens)
         return;
@@ -42,7 +42,7 @@ KERNEL(256) cache_write(PARAMS(trd_cache_write_params) p)
                          expects_quads() && !split);
     if (split)
         v_to.step = p.v.to.column_stride;
-    for (uint32_t i = 4 * lane; i < max(p.k.width, p.v.width); i += 4 * lanes) {
+    for (uint32_t i = 4 * lane; i < max(p.k.width, p.v.width); i += 4 * team.lanes) {
         // Both are loaded before either is stored, so that the loads overlap.
         uint4 key = i < p.k.width ? keys.load_bits(i) : uint4{};
         uint4 value = i < p.v.width ? values.load_bits(i) : uint4{};

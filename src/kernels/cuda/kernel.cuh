@@ -57,6 +57,12 @@ __host__ INLINE constexpr uint32_t ceil_div(uint32_t value, uint32_t divisor)
     return (value + divisor - 1) / divisor;
 }
 
+// How many tiles cover `columns`.
+INLINE uint32_t tiles_across(uint32_t columns)
+{
+    return quotient(columns + tile_n - 1, tile_n);
+}
+
 // What is at an address in device memory.
 template <class T> INLINE T &at(uint64_t address)
 {

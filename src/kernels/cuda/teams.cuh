@@ -4,6 +4,22 @@
 
 #include "kernels/cuda/kernel.cuh"
 
+// A thread's team, and its place in that.
+struct Team {
+    uint32_t lanes, index, lane;
+
+    INLINE explicit Team(uint32_t size)
+        : lanes(size), index(quotient(threadIdx.x, size)), lane(modulo(threadIdx.x, size))
+    {
+    }
+};
+
+// With a team for each of the tile's rows.
+INLINE Team team_of_row()
+{
+    return Team(quotient(tile_threads, tile_m));
+}
+
 template <class Join> INLINE float team_reduce(float value, uint32_t lanes, Join join)
 {
 #pragma unroll
@@ -18,7 +34,7 @@ template <class Join> INLINE float team_reduce(float value, uint32_t lanes, Join
     if (threadIdx.x % WARP == 0)
         parts[threadIdx.x / WARP] = value;
     __syncthreads(); // the parts are written
-    value = parts[threadIdx.x / lanes * warps + threadIdx.x % warps];
+    value = parts[quotient(threadIdx.x, lanes) * warps + modulo(threadIdx.x, warps)];
     __syncthreads(); // and read, so the next call may write
 #pragma unroll
     for (uint32_t apart = 1; apart < WARP; apart *= 2)

@@ -2,6 +2,7 @@
 // shared by a team of threads that take up to four quads each.
 #include "kernels/cuda/activations.cuh"
 #include "kernels/cuda/memory.cuh"
+#include "kernels/cuda/teams.cuh"
 #include "kernels/elementwise/params.h"
 
 constexpr uint32_t STEPS = 4;
@@ -25,10 +26,11 @@ INLINE Quad apply(Quad a, Quad b, float scale)
 KERNEL(256) elementwise(PARAMS(trd_elementwise_params) p)
 {
     take_turn();
-    uint32_t lanes = tile_threads / tile_m, across = ceil_div(p.space.width, tile_n);
-    uint32_t row = blockIdx.x / across * tile_m + threadIdx.x / lanes;
+    auto [lanes, team, lane] = team_of_row();
+    uint32_t across = tiles_across(p.space.width);
+    uint32_t row = blockIdx.x / across * tile_m + team;
     uint32_t left = blockIdx.x % across * tile_n, end = min(left + tile_n, p.space.width);
-    uint32_t first = left + threadIdx.x % lanes * 4;
+    uint32_t first = left + lane * 4;
     if (row >= p.space.count)
         return;
     Row a = row_at(p.a, p.space, row, a_type), b = row_at(p.b, p.space, row, b_type);

@@ -1,5 +1,6 @@
 // result[i] = table[ids[i]] + residual[i]. A group owns tile_m rows, and a team each of them.
 #include "kernels/cuda/memory.cuh"
+#include "kernels/cuda/teams.cuh"
 #include "kernels/gather/params.h"
 
 constexpr uint32_t STEPS = 2; // quads that a thread loads before it stores them
@@ -7,7 +8,8 @@ constexpr uint32_t STEPS = 2; // quads that a thread loads before it stores them
 KERNEL(256) gather(PARAMS(trd_gather_params) p)
 {
     take_turn();
-    uint32_t lanes = tile_threads / tile_m, row = blockIdx.x * tile_m + threadIdx.x / lanes;
+    auto [lanes, team, lane] = team_of_row();
+    uint32_t row = blockIdx.x * tile_m + team;
     if (row >= p.count)
         return;
     uint32_t id = trd_int_at(p.ids, row, row); // a negative one becomes too large
@@ -18,7 +20,7 @@ KERNEL(256) gather(PARAMS(trd_gather_params) p)
                     quads};
     Row result = {p.result + p.result_stride * row, p.result_step, p.width, out_type, quads};
 
-    for (uint32_t first = threadIdx.x % lanes * 4; first < p.width; first += 4 * lanes * STEPS) {
+    for (uint32_t first = lane * 4; first < p.width; first += 4 * lanes * STEPS) {
         Quad values[STEPS];
 #pragma unroll
         for (uint32_t i = 0, column = first; i < STEPS; i++, column += 4 * lanes) {

@@ -29,12 +29,13 @@ struct Share {
 
 KERNEL(512) norm_rows(PARAMS(trd_norm_params) p)
 {
-    uint32_t lanes = tile_threads / tile_m, row = blockIdx.x * tile_m + threadIdx.x / lanes;
+    auto [lanes, team, lane] = team_of_row();
+    uint32_t row = blockIdx.x * tile_m + team;
     Row weight = dense_row(p.weight, p.space.width, weight_type, QUADS);
     Row bias = dense_row(p.bias, p.space.width, bias_type, QUADS);
     Row result = row_at(p.result, p.space, row, out_type, QUADS);
     Row copy = row_at(p.copy, p.space, row, copy_type, QUADS);
-    Share share = {row_at(p.x, p.space, row, x_type, QUADS), threadIdx.x % lanes * 4, 4 * lanes,
+    Share share = {row_at(p.x, p.space, row, x_type, QUADS), lane * 4, 4 * lanes,
                    row < p.space.count ? p.space.width : 0};
     // A model's matrices have long since pushed the weights out of the cache.
     if (blockIdx.x == 0 && weight_type != TRD_NONE && 32 * threadIdx.x < p.space.width)

@@ -2,6 +2,7 @@
 // threads form slices of a quad each; a slice takes its turn of the tokens, and shared memory
 // combines the slices.
 #include "kernels/cuda/memory.cuh"
+#include "kernels/cuda/teams.cuh"
 #include "kernels/pool/params.h"
 
 constexpr uint32_t THREADS = 256;
@@ -29,9 +30,10 @@ INLINE int32_t clamp(int32_t value, int32_t least, int32_t most)
 KERNEL(THREADS) pool(PARAMS(trd_pool_params) p)
 {
     take_turn();
-    uint32_t lanes = tile_n / 4, slices = THREADS / lanes, across = ceil_div(p.width, tile_n);
+    auto [lanes, team, lane] = Team(tile_n / 4);
+    uint32_t slices = quotient(THREADS, lanes), across = tiles_across(p.width);
     uint32_t sequence = blockIdx.x / across;
-    uint32_t column = blockIdx.x % across * tile_n + threadIdx.x % lanes * 4;
+    uint32_t column = blockIdx.x % across * tile_n + lane * 4;
     int32_t start = clamp(load_int(p.starts, sequence), 0, p.tokens);
     int32_t end = clamp(load_int(p.starts, sequence + 1), start, p.tokens);
     int32_t begin = start + clamp(trd_int_at(p.skip, sequence, 0), 0, end - start);
@@ -41,8 +43,7 @@ KERNEL(THREADS) pool(PARAMS(trd_pool_params) p)
         begin = max(begin, end - 1);
 
     Quad total = pooling == TRD_POOL_MAX ? -INFINITY : 0;
-    for (uint32_t token = begin + threadIdx.x / lanes; column < p.width && token < end;
-         token += slices) {
+    for (uint32_t token = begin + team; column < p.width && token < end; token += slices) {
         Quad quad =
             Row{p.x + p.x_stride * token, p.x_step, p.width, x_type, expects_quads()}.load(column);
         total = combine(total,

@@ -18,7 +18,7 @@ struct Token {
 
     INLINE Token(const trd_rope_params &params, bool in_quads) : p(params), quads(in_quads)
     {
-        uint32_t across = ceil_div(p.heads, tile_n);
+        uint32_t across = tiles_across(p.heads);
         index = blockIdx.x / across;
         first_head = blockIdx.x % across * tile_n;
     }

@@ -26,7 +26,7 @@ struct Share {
 
 KERNEL(128) rope_whole(PARAMS(trd_rope_params) p)
 {
-    uint32_t lanes = tile_k / 8, lane = threadIdx.x % lanes;
+    auto [lanes, team, lane] = Team(tile_k / 8);
     uint32_t low = neighbours ? 8 * lane : 4 * lane, high = low + (neighbours ? 4 : p.width / 2);
     auto load = [&](Row row) { return Share{row.load(low), row.load(high)}; };
     auto store = [&](Row row, Share share) {
@@ -34,7 +34,7 @@ KERNEL(128) rope_whole(PARAMS(trd_rope_params) p)
         row.store(high, share.high);
     };
     Token token(p, true);
-    uint32_t first_head = token.first_head + threadIdx.x / lanes * TURNS;
+    uint32_t first_head = token.first_head + team * TURNS;
     bool works = 8 * lane < p.width;
     // A model's matrices have long since pushed the weights out of the cache.
     if (token.index == 0 && weight_type != TRD_NONE && works && first_head < p.heads)

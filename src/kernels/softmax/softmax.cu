@@ -28,8 +28,9 @@ INLINE Quad weights_of(Row x, uint32_t first, float scale, float top)
 KERNEL(256) softmax(PARAMS(trd_softmax_params) p)
 {
     take_turn();
-    uint32_t lanes = tile_threads / tile_m, row = blockIdx.x * tile_m + threadIdx.x / lanes;
-    uint32_t first = threadIdx.x % lanes * 4, width = row < p.space.count ? p.space.width : 0;
+    auto [lanes, team, lane] = team_of_row();
+    uint32_t row = blockIdx.x * tile_m + team;
+    uint32_t first = lane * 4, width = row < p.space.count ? p.space.width : 0;
     Row x = row_at(p.x, p.space, row, x_type), result = row_at(p.result, p.space, row, out_type);
 
     float top = -INFINITY, sum = 0;
