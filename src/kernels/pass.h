@@ -26,8 +26,9 @@ typedef struct trd_arguments {
 struct trd_pass {
     const trd_variant *variant;
     trd_tile tile;
-    int64_t groups; // 0 for a pass that only a smaller launch of the same plan would need
-    double work;    // multiply-adds or elements, at most
+    int64_t groups;  // 0 for a pass that only a smaller launch of the same plan would need
+    double work;     // multiply-adds or elements, at most
+    uint32_t shares; // groups that are to share each tile; `adjust` counts them in
     trd_arguments arguments;
     uint32_t shared_bytes; // from the variant's function of that name
     trd_extras extras;

@@ -61,6 +61,20 @@ static int64_t count_tiles(const trd_job *job, const trd_tile *tile)
     return job->repeats * trd_ceil_div(job->m, tile->m) * across;
 }
 
+// Measured on an H100: joining the shares of a tile takes this long, so each needs a few steps.
+enum { JOINING_NANOSECONDS = 2000, LEAST_STEPS = 6 };
+
+// Clusters of more than two groups cannot fill every unit.
+static int64_t count_shares(const trd_variant *variant, const trd_job *job, const trd_caps *caps)
+{
+    if (!variant->most_shares)
+        return 1;
+    int64_t tiles = trd_max(count_tiles(job, &variant->tile), 1);
+    int64_t room = trd_max(trd_min(caps->units / tiles, 2), caps->units * 7 / 8 / tiles);
+    int64_t most = trd_min(variant->most_shares, job->k / variant->tile.k / LEAST_STEPS);
+    return trd_max(trd_min(room, most), 1);
+}
+
 // Nanoseconds, roughly. The units take groups in waves, so a tile too large for the job leaves some
 // idle, and one group's steps follow each other however idle the device is.
 static double estimate(const trd_variant *variant, const trd_job *job, const trd_caps *caps)
@@ -77,6 +91,9 @@ static double estimate(const trd_variant *variant, const trd_job *job, const trd
     int64_t steps = tile.k ? trd_ceil_div(job->k, tile.k) : 1;
     double work = (double)rows * (double)columns * (double)trd_max(job->k, 1);
     double time = waves * work / variant->speed + (double)steps * variant->delay;
+    int64_t shares = count_shares(variant, job, caps);
+    if (shares > 1)
+        time = time / (double)shares + JOINING_NANOSECONDS;
     return variant->edge_cost && job->m % tile.m ? time * variant->edge_cost : time;
 }
 
@@ -132,6 +149,7 @@ void trd_lower(const trd_operator *operation, const trd_variant *variant, const 
         .tile = tile,
         .groups = count_tiles(job, &tile),
         .work = (double)job->repeats * (double)job->m * (double)job->n * (double)job->k,
+        .shares = (uint32_t)count_shares(variant, job, caps),
         .arguments = job->arguments,
     };
     if (operation->lower)

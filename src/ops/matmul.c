@@ -22,6 +22,8 @@ static const char *const properties[] = {
     "it needs quantized weights",
     "it needs weights of 8 bits",
     "it needs quantize_x, and quantized weights whose levels are integers",
+    [15] = "it needs W in f16",
+    "it needs W in bf16",
     [19] = "it needs quantized weights whose blocks end with their rows",
 };
 
@@ -97,7 +99,7 @@ static bool lacks_type(const trd_matmul_desc *desc, trd_type type)
 static uint32_t type_properties(const trd_matmul_desc *desc, const trd_weights *w)
 {
     trd_type allowed = desc->x.type == TRD_F32 ? desc->precision : desc->x.type;
-    uint32_t found = 0;
+    uint32_t found = w->type == TRD_F16 ? TRD_W_F16 : w->type == TRD_BF16 ? TRD_W_BF16 : 0;
     if (allowed != TRD_F32 && w->matrix.f16_scale != 0)
         found |= TRD_ALLOWS_F16;
     if (desc->quantize_x && w->coding && trd_has_integer_levels(w->coding))

@@ -42,6 +42,13 @@ template <uint32_t COUNT> INLINE void pin(float (&sums)[COUNT])
         asm volatile("" : "+f"(sums[i])::"memory");
 }
 
+template <uint32_t COUNT> INLINE void pin(uint4 (&operands)[COUNT])
+{
+#pragma unroll
+    for (uint4 &a : operands)
+        asm volatile("" : "+r"(a.x), "+r"(a.y), "+r"(a.z), "+r"(a.w)::"memory");
+}
+
 // The warpgroup's threads each give up registers, or take more, until they have COUNT.
 template <int COUNT> INLINE void shed_registers()
 {
