@@ -1,6 +1,6 @@
 // The allocator of pieces of a block, against a model that marks every byte.
 #include "common/random.h"
-#include "drivers/vulkan/ranges.h"
+#include "drivers/ranges.h"
 #include "kernels/support.h"
 
 enum { SIZE = 500 };

@@ -3,14 +3,19 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "common/clock.h"
 #include "common/fail.h"
 #include "drivers/cpu/host.h"
+#include "drivers/cpu/memory.h"
 #include "drivers/cpu/threads.h"
 
-enum { MAX_THREADS = 4096, BUFFER_ALIGNMENT = 256, HUGE_PAGE = 2 << 20 };
+enum { MAX_THREADS = 4096 };
+
+typedef struct state {
+    trd_threads *threads;
+    trd_cpu_blocks blocks;
+} state;
 
 struct trd_list {
     trd_backend *backend;
@@ -19,6 +24,11 @@ struct trd_list {
     bool time_each;
     double seconds[]; // of each dispatch, or one entry for all
 };
+
+static state *state_of(const trd_backend *backend)
+{
+    return backend->state;
+}
 
 static trd_status visit_devices(trd_facts_visitor *visit, void *context, trd_error *error)
 {
@@ -38,15 +48,21 @@ static trd_status open_device(trd_backend *backend, const trd_open_request *requ
         return TRD_FAIL(error, TRD_INVALID, "%u threads is too many; ask for at most %d",
                         request->threads, MAX_THREADS);
     backend->facts = trd_host_facts(request->threads, request->without);
-    trd_threads *threads;
-    TRD_TRY(trd_threads_create(backend->facts.caps.units, TRD_CPU_SHARED_BYTES, &threads, error));
-    backend->state = threads;
-    return TRD_OK;
+    state *own = backend->state = calloc(1, sizeof *own);
+    if (!own)
+        return TRD_NO_MEMORY(error);
+    return trd_threads_create(backend->facts.caps.units, TRD_CPU_SHARED_BYTES, &own->threads,
+                              error);
 }
 
 static void close_device(trd_backend *backend)
 {
-    trd_threads_destroy(backend->state);
+    state *own = state_of(backend);
+    if (!own)
+        return;
+    trd_threads_destroy(own->threads);
+    free(own->blocks.items);
+    free(own);
 }
 
 static trd_status wait_for_device(trd_backend *backend, trd_error *error)
@@ -56,18 +72,12 @@ static trd_status wait_for_device(trd_backend *backend, trd_error *error)
     return TRD_OK;
 }
 
-// Large buffers ask for huge pages: faulting small ones in is most of the time to load a model.
 static trd_status allocate(trd_buffer *buffer, trd_error *error)
 {
-    size_t alignment = buffer->size >= HUGE_PAGE ? HUGE_PAGE : BUFFER_ALIGNMENT;
     if (buffer->size > buffer->backend->facts.max_buffer ||
-        posix_memalign(&buffer->host, alignment, buffer->size ? buffer->size : 1) != 0)
+        !trd_cpu_allocate(&state_of(buffer->backend)->blocks, buffer))
         return TRD_FAIL(error, TRD_OUT_OF_MEMORY,
                         "cpu: no memory for a buffer of %" PRIu64 " bytes", buffer->size);
-#ifdef MADV_HUGEPAGE
-    if (alignment == HUGE_PAGE)
-        madvise(buffer->host, buffer->size, MADV_HUGEPAGE); // only a hint, so it may fail
-#endif
     buffer->address = (uintptr_t)buffer->host;
     buffer->backend->memory_used += buffer->size;
     return TRD_OK;
@@ -77,7 +87,7 @@ static void release(trd_buffer *buffer)
 {
     if (buffer->adopted || !buffer->host)
         return;
-    free(buffer->host);
+    trd_cpu_release(&state_of(buffer->backend)->blocks, buffer);
     buffer->backend->memory_used -= buffer->size;
 }
 
@@ -118,7 +128,7 @@ static void run_group(const void *context, uint32_t item, void *scratch)
 static trd_status launch(trd_backend *backend, const trd_dispatch *dispatch, trd_error *error)
 {
     (void)error;
-    trd_threads_run(backend->state, run_group, dispatch, dispatch->groups);
+    trd_threads_run(state_of(backend)->threads, run_group, dispatch, dispatch->groups);
     return TRD_OK;
 }
 
@@ -150,7 +160,7 @@ static size_t run_together(const trd_list *list, size_t first)
     while (end < list->count && !list->dispatches[end].barrier && !list->time_each &&
            list->dispatches[end].groups <= UINT32_MAX - groups)
         groups += list->dispatches[end++].groups;
-    trd_threads_run(list->backend->state, run_group, &list->dispatches[first], groups);
+    trd_threads_run(state_of(list->backend)->threads, run_group, &list->dispatches[first], groups);
     return end;
 }
 

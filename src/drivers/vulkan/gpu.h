@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "drivers/vulkan/ranges.h"
+#include "drivers/ranges.h"
 #include "drivers/vulkan/survey.h"
 
 // Push constants are 128 bytes on every device. Ours hold the first group's index, and then the

@@ -1,6 +1,6 @@
 // Handing out pieces of one block of memory, first fit.
-#ifndef TRD_DRIVERS_VULKAN_RANGES_H
-#define TRD_DRIVERS_VULKAN_RANGES_H
+#ifndef TRD_DRIVERS_RANGES_H
+#define TRD_DRIVERS_RANGES_H
 
 #include "common/array.h"
 

@@ -1,4 +1,4 @@
-#include "drivers/vulkan/ranges.h"
+#include "drivers/ranges.h"
 
 bool trd_ranges_take(trd_ranges *ranges, uint64_t size, uint64_t *offset)
 {
