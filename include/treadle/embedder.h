@@ -29,8 +29,7 @@ typedef struct trd_embedder trd_embedder;
 typedef struct trd_embedder_desc {
     uint32_t size;
     // The type of the activations: f32, f16 or bf16. Default TRD_NONE: the fastest that is accurate
-    // for this model on this device, which lets products with quantized weights round them to 8
-    // bits.
+    // for this model on this device.
     trd_type precision;
     // The model's folder, with config.json, tokenizer.json and safetensors files; or a GGUF file,
     // the first part if it is split. They must not change while the embedder is open.

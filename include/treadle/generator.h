@@ -38,8 +38,7 @@ typedef struct trd_generator trd_generator;
 typedef struct trd_generator_desc {
     uint32_t size;
     // The type of the activations: f32, f16 or bf16. Default TRD_NONE: the fastest that is accurate
-    // for this model on this device, which lets products with quantized weights round them to 8
-    // bits.
+    // for this model on this device. Then products with quantized weights may round them to 8 bits.
     trd_type precision;
     // The model's folder, with config.json, tokenizer.json and safetensors files; or a GGUF file,
     // the first part if it is split. They must not change while the generator is open.

@@ -165,7 +165,6 @@ static trd_status install(trd_embedder *embedder, trd_device *device, const trd_
     embedder->batch_limit = (trd_shape){(int64_t)info->batch_tokens, MOST_BATCH_SEQUENCES};
     TRD_TRY(trd_model_create(device, config, embedder->checkpoint, info->precision,
                              &embedder->model, error));
-    embedder->model->quantizes_x = desc->precision == TRD_NONE;
     return trd_passes_create(device, embedder->model, embedder->settings.poolings,
                              &embedder->passes, error);
 }

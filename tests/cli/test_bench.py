@@ -57,6 +57,14 @@ def test_generation_counts_only_the_decoding_and_keeps_its_model(bench):
     assert re.search(r"gather \S+ 2x1024x1 +3 calls", result.stderr)
 
 
+@pytest.mark.slow
+def test_generation_rounds_activations_unless_a_precision_is_asked_for(bench, treadle):
+    features = json.loads(treadle("devices", "--json").stdout)[0]["features"]
+    case = ["generate-small-q4:1x1x1", "--profile"]
+    assert ("-int8-" in bench(*case).stderr) == ("avx2" in features or "neon-dot" in features)
+    assert "-int8-" not in bench(*case, "--precision", "f32").stderr
+
+
 def test_a_line_for_each_case(bench):
     lines = bench(*CASES[:2]).stdout.splitlines()
     assert [line.split()[:2] for line in lines] == [[case, "f16"] for case in CASES[:2]]

@@ -64,10 +64,7 @@ def test_vectors_match(treadle, unquantized, quantization):
     file = unquantized.with_name(f"{quantization}.gguf")
     llama("quantize", unquantized, file, quantization)
     expected = their_vectors(file)
-    ours = embed(treadle, file, TEXTS, "--device", "cpu")
-    exact = embed(treadle, file, TEXTS, "--device", "cpu", "--precision", "f32")
-    found, kept = cosines(ours, expected).min(), cosines(ours, exact).min()
-    print(f"{quantization}: the least cosine is {found:.5f}, and {kept:.5f} with f32")
-    assert found >= 0.995
-    assert kept >= 0.999
+    found = cosines(embed(treadle, file, TEXTS, "--device", "cpu"), expected)
+    print(f"{quantization}: the least cosine is {found.min():.5f}")
+    assert found.min() >= 0.995
     assert cosines(expected, np.roll(expected, 1, axis=0)).max() < 0.9  # so a match means something

@@ -87,17 +87,6 @@ def test_each_gguf_tensor_in_another_type(assert_matches, tmp_path, make, sizes)
     assert_matches(file, load_reference(folder), folder, texts)
 
 
-def test_only_the_default_precision_rounds_activations(treadle, tmp_path):
-    folder = qwen3(tmp_path, **WIDE_QWEN3)
-    file = quantize_gguf(folder, lambda _, array: "F32" if array.ndim == 1 else "Q4_K")
-    cpu = json.loads(treadle("devices", "--json").stdout)[0]
-    if not {"avx2", "neon-dot"} & set(cpu["features"]):
-        pytest.skip("this CPU has no integer dot products")
-    rounded = embed(treadle, file, TEXTS, "--device", "cpu")
-    exact = embed(treadle, file, TEXTS, "--device", "cpu", "--precision", "f32")
-    assert 1e-4 < np.linalg.norm(rounded - exact, axis=1).max() < 0.045  # a cosine of 0.999
-
-
 @slow_on_vulkan
 def test_the_mix_of_q4_k_m(assert_matches, device, tmp_path):
     def kind_of(name, array):
