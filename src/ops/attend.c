@@ -21,6 +21,9 @@ const char *const trd_attend_properties[] = {
     "it needs widths of at most 64",
     "it is tiled, and the method is not",
     "it is for a few queries, and the method is tiled",
+    [9] = "it needs values wider than 32",
+    "it takes no mask, slopes, sparse pattern or softcap",
+    "it needs one 16-bit type for q, k and v, an aligned out, and no split or windowed pages",
 };
 
 static trd_status check_options(const trd_attend *call, const trd_door *door)
@@ -63,6 +66,23 @@ trd_status trd_attend_check(const trd_attend *call, trd_door *door)
                             TRD_WRITES | TRD_OPTIONAL | TRD_ONLY_F32));
     return trd_door_vector(door, "alibi_slopes", call->alibi_slopes, heads,
                            TRD_OPTIONAL | TRD_ONLY_F32);
+}
+
+// A box can leave out the junk at one of its ends, and a page under a window may have it at both.
+static bool in_boxes(const trd_attend *call)
+{
+    uint32_t layout = call->constants.layout_kind;
+    return call->k->type == call->q->type && trd_type_size(call->q->type) == 2 &&
+           trd_aligned_to_16_bytes(call->out) &&
+           (layout == TRD_LAYOUT_DENSE || (layout == TRD_LAYOUT_PAGED && !call->window));
+}
+
+static uint32_t option_properties(const trd_attend *call)
+{
+    const trd_attention_constants *c = &call->constants;
+    bool only_scaled = !c->mask_type && !c->sparse && !c->capped && !call->alibi_slopes->type;
+    return (only_scaled ? TRD_ONLY_SCALED : 0) | (in_boxes(call) ? TRD_IN_BOXES : 0) |
+           (call->value_width > 32 ? TRD_OVER_32 : 0);
 }
 
 static uint32_t kernel_properties(const trd_attend *call)
@@ -146,7 +166,7 @@ void trd_attend_describe(trd_attend *call, trd_job *job)
 
     // The lengths are on the device, so the choice goes by the average of packed sequences.
     int64_t packed = trd_max(batch->sequences, 1);
-    job->properties = kernel_properties(call) | method_properties(call);
+    job->properties = kernel_properties(call) | option_properties(call) | method_properties(call);
     job->repeats = (int64_t)batch->sequences * batch->kv_heads;
     job->m =
         trd_ceil_div((int64_t)batch->queries * batch->heads_per_kv, batch->q_starts ? packed : 1);

@@ -71,6 +71,8 @@ static const spec quick[] = {
      .options = BATCH | HEAD_MAJOR | LENGTHS | ALIBI | RISING, .window = 1200},
     {&asking,   &cached,     2,  1, 128, 128, BF16,          BF16,          BF16,         0,
      .options = CAUSAL | JUNK_STARTS | JUNK_LENGTHS},
+    {&asking,   &cached,     3,  1, 64,  56,  F16,           F16,           F16,          F32,
+     .options = RISING | LENGTHS, .window = 150},
     {&asking,   &cached,     4,  2, 32,  40,  F16 | PADDED,  F16 | PADDED,  F16,          F32 | ODD,
      .options = SHARP | CAPPED | ALIBI,                 .mask = {BOOL | ASKEW, "hqk", SCATTERED}},
     {&just_3,   &just_13001, 2,  1, 32,  40,  F16,           F16,           F16,          F32,

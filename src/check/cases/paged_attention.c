@@ -59,6 +59,8 @@ static const spec quick[] = {
     // queries, keys,     heads, kv_heads, width, value_width, page_size, q, cache, out, lse
     {&asking,   &cached,  4,  2, 64,  64,  16,  BF16,         BF16,                 BF16, 0,
      .options = BAD_PAGES | ALIBI},
+    {&asking,   &cached,  3,  1, 64,  64,  8,   BF16,         BF16,                 BF16, 0,
+     .options = BAD_PAGES},
     {NULL,      &skewed,  7,  1, 64,  64,  8,   BF16 | PADDED, BF16 | PADDED,       BF16, 0,
      .options = RISING | TIGHT, .window = 2100},
     {&stepping, &skewed,  2,  1, 64,  64,  32,  BF16,         BF16,                 BF16, 0,

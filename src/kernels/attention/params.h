@@ -16,6 +16,9 @@
 #define TRD_UP_TO_64 (1U << 5)      // or at most 64
 #define TRD_MAY_TILE (1U << 6)      // the method allows the kernels for prefill
 #define TRD_MAY_DECODE (1U << 7)    // and those for a few queries
+#define TRD_OVER_32 (1U << 10)      // values are wider than 32
+#define TRD_ONLY_SCALED (1U << 11)  // no mask, slopes, pattern or cap changes the scores
+#define TRD_IN_BOXES (1U << 12)     // bulk copies can move the heads: see in_boxes in ops/attend.c
 
 #define TRD_NEAR_BYTES 0xFFFFFFFFU // the most from one token or page to the next
 #define TRD_MAX_HEAD_WIDTH 256

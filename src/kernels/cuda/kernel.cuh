@@ -23,6 +23,9 @@ TRD_LATE(17, has_sm90);
 // Opens a line of PTX that needs sm_90. Without TRD_HAS_SM90, the driver makes it a comment.
 #define SM90 "TRD_SM90 "
 
+// A loop that is unrolled, as it must be to index an array of registers.
+#define EACH(i, count) _Pragma("unroll") for (uint32_t i = 0; i < (count); i++)
+
 constexpr uint32_t WARP = 32, ALL_LANES = 0xFFFFFFFF;
 
 // With TRD_HAS_SM90, a kernel may start while those before it still run. Until it has called this,

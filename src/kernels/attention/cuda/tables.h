@@ -5,6 +5,6 @@
 #include "kernels/variant.h"
 
 extern const trd_variant trd_cuda_schedule, trd_cuda_combine;
-extern const trd_variant_table trd_cuda_decode_table;
+extern const trd_variant_table trd_cuda_prefill_table, trd_cuda_decode_table;
 
 #endif
