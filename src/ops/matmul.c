@@ -25,6 +25,8 @@ static const char *const properties[] = {
     [15] = "it needs W in f16",
     "it needs W in bf16",
     [19] = "it needs quantized weights whose blocks end with their rows",
+    "it needs quantized weights with no code book",
+    "it needs W in f16 or bf16",
 };
 
 static trd_status check(const trd_matmul_desc *desc, trd_door *door, trd_weights *w)
@@ -67,8 +69,11 @@ static uint32_t operand_properties(const trd_matmul_desc *desc, const trd_weight
     if (w->coding)
         return TRD_W_PACKED | (TRD_CODE_BITS(w->coding) == 8 ? TRD_W_BYTES : 0) |
                (TRD_SCALES(w->coding) < TRD_SCALES_FLAT ? TRD_W_WHOLE_BLOCKS : 0) |
+               (TRD_BOOK_ENTRIES(w->coding) ? 0 : TRD_W_LINEAR) |
                (trd_aligned_to(&desc->x, 4) ? TRD_QUADS : 0);
     uint32_t found = w->matrix.panel == 1 ? TRD_W_STRIDED : TRD_W_PANELS;
+    if (w->type != TRD_F32)
+        found |= TRD_W_NARROW;
     if (!desc->weights && w->matrix.stride == 1)
         found |= TRD_W_COLUMNS;
     if (trd_aligned_to(&desc->x, 4) && trd_matrix_aligned_to(w, 4))
@@ -153,6 +158,7 @@ static trd_status fill_job(const trd_normed_matmul_desc *whole, const trd_weight
         .up_f16_scale = up ? up->matrix.f16_scale : 1,
         .epsilon = whole->epsilon,
         .out_quads = (job->properties & TRD_OUT_ALIGNED) != 0,
+        .w_is_fixed = desc->weights != NULL,
     };
     TRD_TRY(trd_door_strides(door, "x", &desc->x, &params.x_stride, &params.x_step));
     TRD_TRY(trd_door_strides(door, "residual", &desc->residual, &params.residual_stride,

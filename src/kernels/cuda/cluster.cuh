@@ -3,6 +3,14 @@
 
 #include "kernels/cuda/kernel.cuh"
 
+// This alone also works without has_sm90, and is then 1.
+INLINE uint32_t cluster_size()
+{
+    uint32_t size = 1;
+    asm(SM90 "mov.u32 %0, %%cluster_nctarank;" : "+r"(size));
+    return size;
+}
+
 // Every thread of the cluster arrives and then waits, in turns. What it wrote before it arrived is
 // seen by all who have waited, but only with RELEASE.
 template <bool RELEASE = true> INLINE void cluster_arrive()

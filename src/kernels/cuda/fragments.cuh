@@ -76,6 +76,23 @@ template <Order ORDER, uint32_t ID> struct Decoder {
         return {pack_pair(factor, factor, type()), pack_pair(offset, offset, type())};
     }
 
+    // A PairScale as one word, to pass between lanes, and the reverse.
+    INLINE uint32_t joined(PairScale scale) const
+    {
+        return coding.has_minimum() ? __byte_perm(scale.factor, scale.offset, 0x5410)
+                                    : scale.factor;
+    }
+    INLINE PairScale parted(uint32_t word) const
+    {
+        if (!coding.has_minimum())
+            return {word, 0};
+        PairScale scale; // in this form, it takes no instructions
+        asm("{.reg .b16 a, b; mov.b32 {a, b}, %2; mov.b32 %0, {a, a}; mov.b32 %1, {b, b};}"
+            : "=r"(scale.factor), "=r"(scale.offset)
+            : "r"(word));
+        return scale;
+    }
+
     // The half of the unit in which the lane's part of a fragment lies.
     INLINE uint32_t half_of(uint32_t fragment) const
     {

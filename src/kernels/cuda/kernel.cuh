@@ -50,6 +50,12 @@ INLINE void take_turn()
     wait_for_earlier();
 }
 
+// By way of a shuffle, from which ptxas learns that the whole warp takes a branch on it together.
+INLINE uint32_t warp_index()
+{
+    return __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0);
+}
+
 INLINE bool expects_quads()
 {
     return expects & TRD_QUADS;

@@ -63,14 +63,12 @@ struct Coding {
         return (low_bits >> quad * low() % 8 & lows) | (high_bits & highs << low());
     }
 
-    // The level of the code in byte `byte`. Without a book, it is made a number by way of its bits,
-    // which is faster than converting it.
+    // The level of the code in byte `byte`.
     INLINE float level(uint32_t codes, uint32_t byte, const float *book) const
     {
         if (book_entries())
             return book[__byte_perm(codes, 0, 0x4440 + byte)];
-        return __uint_as_float(__byte_perm(codes, 0x4B000000, 0x7440 + byte)) -
-               __uint_as_float(0x4B000000 + TRD_ZERO(bits));
+        return number(codes, byte, TRD_ZERO(bits));
     }
 
     INLINE Quad levels(uint32_t codes, const float *book) const
@@ -91,9 +89,9 @@ struct Coding {
         if (!trd_has_supers(kind))
             return {pair.x, has_minimum() ? -pair.y : 0};
         if (!has_minimum())
-            return {pair.x * small_number(byte ^ 0x80, 0x80), 0};
-        return {pair.x * small_number(in_halves() ? byte & 15 : byte),
-                pair.y * small_number(in_halves() ? byte >> 4 : entry >> 8 & 0xFF)};
+            return {pair.x * number(entry ^ 0x8080, in_halves() ? half : 0, 0x80), 0};
+        return {pair.x * number(in_halves() ? byte & 15 : entry, 0),
+                pair.y * (in_halves() ? number(byte >> 4, 0) : number(entry, 1))};
     }
 
     // What all the sums of a product are multiplied by, if it takes its scales from `scale`.
@@ -103,9 +101,11 @@ struct Coding {
     }
 
   private:
-    static INLINE float small_number(uint32_t value, uint32_t less = 0)
+    // A byte of a word, less `zero`. It goes by way of the bits of 2^23, as converting is slow.
+    static INLINE float number(uint32_t word, uint32_t byte, uint32_t zero = 0)
     {
-        return __uint_as_float(0x4B000000 | value) - __uint_as_float(0x4B000000 | less);
+        return __uint_as_float(__byte_perm(word, 0x4B000000, 0x7440 + byte)) -
+               __uint_as_float(0x4B000000 + zero);
     }
 };
 
@@ -137,6 +137,8 @@ struct Packed {
     // The group copies the book, if there is one, to shared memory. A barrier must follow.
     INLINE void load_book(float *book) const
     {
+        if (!coding.book_entries())
+            return;
 #pragma unroll 1
         for (uint32_t i = threadIdx.x; i < coding.book_entries(); i += tile_threads)
             book[i] = at<float>(element(book_address(), TRD_F32, i));

@@ -22,6 +22,8 @@
 #define TRD_W_F16 (1U << 16)       // W is f16
 #define TRD_W_BF16 (1U << 17)      // W is bf16
 #define TRD_W_WHOLE_BLOCKS (1U << 20) // W is quantized in blocks that end with their rows
+#define TRD_W_LINEAR (1U << 21)       // W is quantized, with no code book
+#define TRD_W_NARROW (1U << 22)       // W is f16 or bf16
 
 // Kernels on matrix units read x and W in rows that are aligned to 16 bytes and padded with zeros
 // to a multiple of TRD_PADDED_INPUTS. An x in any other form or type is first copied to scratch by
@@ -51,7 +53,8 @@ TRD_BLOCK(trd_matmul_params)
     uint32_t x_stride, x_step, residual_stride, residual_step, result_stride, result_step;
     uint32_t rows, outputs, inputs;
     float up_f16_scale, epsilon;
-    uint32_t out_quads; // 1 with TRD_OUT_ALIGNED
+    uint32_t out_quads;  // 1 with TRD_OUT_ALIGNED
+    uint32_t w_is_fixed; // 1 if W is a trd_weights, which no kernel writes
 };
 
 #endif

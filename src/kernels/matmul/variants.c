@@ -151,12 +151,15 @@ static const trd_variant column_rows[] = {
 static const trd_variant_table tiled = {tiled_rows, TRD_COUNT(tiled_rows)};
 static const trd_variant_table few = {few_rows, TRD_COUNT(few_rows)};
 static const trd_variant_table columns = {column_rows, TRD_COUNT(column_rows)};
-extern const trd_variant_table trd_matmul_cuda_tiles;
+extern const trd_variant_table trd_matmul_cuda_tiles, trd_matmul_cuda_thin, trd_matmul_cuda_few,
+    trd_matmul_cuda_columns;
 TRD_DECLARE_CPU_TABLES(trd_matmul);
 TRD_DECLARE_INTEGER_TABLES(trd_matmul_integer)
 #define ON_CPU TRD_INTEGER_TABLES(trd_matmul_integer) TRD_CPU_TABLES(trd_matmul)
+#define ON_TILES &tiled, &trd_matmul_cuda_tiles, &trd_matmul_cuda_thin
 const trd_variant_table *const trd_matmul_tables[] = {
-    &trd_matmul_cuda_tiles, &tiled, &few, &columns, ON_CPU, NULL};
-const trd_variant_table *const trd_gated_matmul_tables[] = {&trd_matmul_cuda_tiles, &tiled, &few,
+    ON_TILES, &few, &columns, &trd_matmul_cuda_few, &trd_matmul_cuda_columns, ON_CPU, NULL};
+const trd_variant_table *const trd_gated_matmul_tables[] = {ON_TILES, &few, &trd_matmul_cuda_few,
                                                             ON_CPU, NULL};
-const trd_variant_table *const trd_normed_matmul_tables[] = {&few, ON_CPU, NULL};
+const trd_variant_table *const trd_normed_matmul_tables[] = {&few, &trd_matmul_cuda_few, ON_CPU,
+                                                             NULL};

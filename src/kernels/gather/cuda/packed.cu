@@ -16,9 +16,10 @@ KERNEL(256) gather_packed(PARAMS(trd_gather_params) p)
     __syncthreads(); // the book is written
     wait_for_earlier();
 
-    uint32_t lanes = tile_threads / tile_m, across = ceil_div(p.width, tile_n);
-    uint32_t row = blockIdx.x / across * tile_m + threadIdx.x / lanes;
-    uint32_t left = blockIdx.x % across * tile_n + threadIdx.x % lanes * 8;
+    uint32_t lanes = quotient(tile_threads, tile_m),
+             across = quotient(p.width + tile_n - 1, tile_n);
+    uint32_t row = blockIdx.x / across * tile_m + quotient(threadIdx.x, lanes);
+    uint32_t left = blockIdx.x % across * tile_n + modulo(threadIdx.x, lanes) * 8;
     if (row >= p.count)
         return;
     uint32_t id = trd_int_at(p.ids, row, int32_t(row)); // a negative one becomes too large

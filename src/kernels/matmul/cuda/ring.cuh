@@ -188,12 +188,6 @@ struct Ring {
     }
 };
 
-// The same in the whole warp, as the compiler can tell.
-INLINE uint32_t warp_index()
-{
-    return __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0);
-}
-
 // Has the cache fetch a row of a tile's residuals, which the epilogue will soon want.
 INLINE void prefetch_residuals(const trd_matmul_params &p, uint32_t row, uint32_t first)
 {

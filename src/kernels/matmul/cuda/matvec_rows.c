@@ -1,0 +1,68 @@
+// The rows of CUDA's products of few rows in plain arithmetic.
+#include "kernels/matmul/cuda/pieces.h"
+#include "kernels/matmul/params.h"
+#include "kernels/pass.h"
+
+extern const trd_code trd_cuda_matmul_matvec_code, trd_cuda_matmul_matvec_any_code,
+    trd_cuda_matmul_matvec_packed_code, trd_cuda_matmul_matvec_integers_code,
+    trd_cuda_matmul_vecmat_code;
+
+static uint32_t packed_shared(const trd_tile *tile, const void *constants, const trd_caps *caps)
+{
+    const trd_matmul_constants *c = constants;
+    uint32_t ring = TRD_MATVEC_STAGES * trd_piece_bytes(c->w_coding, TRD_SUPER_UNITS);
+    uint32_t sums = 4 * (TRD_MATVEC_PANELS * TRD_PACKED_PANEL + 1);
+    return tile->threads / caps->subgroup_size * (ring + sums) + 8 * TRD_BOOK_ENTRIES(c->w_coding);
+}
+
+// Every unit gets as many groups, and they are as few as can be: each prepares all of x.
+static void share_panels(trd_pass *pass, const trd_caps *caps)
+{
+    trd_matmul_constants c;
+    trd_matmul_params p;
+    memcpy(&c, pass->arguments.constants, sizeof c);
+    memcpy(&p, pass->arguments.params, sizeof p);
+    int64_t panels = trd_ceil_div(p.outputs, TRD_PACKED_PANEL);
+    int64_t least = trd_ceil_div(panels, TRD_MATVEC_PANELS / (c.gated ? 2 : 1));
+    int64_t across = trd_ceil_div(caps->units, trd_max(p.rows, 1));
+    pass->groups = p.rows * trd_min(panels, trd_round_up(least, across));
+}
+
+// clang-format off
+#define PLAIN(name, kernel, expects, m, n, k, threads, speed, delay)                               \
+    {name, TRD_ON_CUDA, expects, &trd_cuda_matmul_##kernel##_code, NULL,                           \
+     {m, n, k, threads, 0, 0, 0}, speed, delay, .prelude = NULL}
+
+#define MATVEC(m, threads, speed, delay)                                                           \
+    PLAIN("matvec-" #m "x" #threads, matvec, TRD_W_PADDED | TRD_QUADS, m, 8, 8 * (threads),        \
+          threads, speed, delay)
+
+#define PACKED(name, kernel, expects, threads, speed)                                              \
+    {"packed-matvec-" name, TRD_ON_CUDA, TRD_W_WHOLE_BLOCKS | (expects),                           \
+     &trd_cuda_matmul_matvec_##kernel##_code, NULL, {1, 16, 0, threads, 0, 0, 0}, speed, 500,      \
+     packed_shared, .adjust = share_panels}
+
+// These can also norm x. Like the other tables' speeds, these are for weights that are in the cache.
+static const trd_variant few_rows[] = {
+    //     m  threads speed delay
+    MATVEC(1, 128,    24,   250),
+    MATVEC(1, 256,    24,   251),
+    MATVEC(1, 384,    24,   252),
+    MATVEC(4, 128,    60,   300),
+    //     name        kernel    expects                                     threads speed
+    PACKED("integers", integers, TRD_QUADS | TRD_ALLOWS_INT8 | TRD_W_LINEAR, 512,    60),
+    PACKED("f32",      packed,   TRD_QUADS,                                  512,    42),
+    //    name                     kernel      expects                    m  n  k    threads speed delay
+    PLAIN("matvec-quads",          matvec_any, TRD_W_STRIDED | TRD_QUADS, 1, 8, 128, 256,    10,   300),
+    PLAIN("matvec-strided",        matvec_any, TRD_W_STRIDED,             1, 8, 128, 256,    4,    400),
+    PLAIN("packed-matvec-strided", matvec_any, TRD_W_PACKED,              1, 8, 128, 256,    6,    400),
+};
+
+// Only a tensor lies that way, and a gated product takes none.
+static const trd_variant column_rows[] = {
+    PLAIN("vecmat", vecmat, TRD_W_STRIDED | TRD_W_COLUMNS, 1, 32, 512, 512, 16, 300),
+};
+// clang-format on
+
+const trd_variant_table trd_matmul_cuda_few = {few_rows, TRD_COUNT(few_rows)};
+const trd_variant_table trd_matmul_cuda_columns = {column_rows, TRD_COUNT(column_rows)};

@@ -1,0 +1,68 @@
+// The rows of CUDA's products of few rows on matrix units.
+#include "kernels/matmul/cuda/thin.h"
+#include "kernels/matmul/params.h"
+#include "kernels/pass.h"
+
+extern const trd_code trd_cuda_matmul_thin_code, trd_cuda_matmul_thin_packed_code;
+extern const trd_variant trd_matmul_cuda_stage;
+
+static uint32_t thin_shared(const trd_tile *tile, const void *constants, const trd_caps *caps)
+{
+    const trd_matmul_constants *c = constants;
+    uint32_t stages = c->w_coding ? TRD_THIN_PACKED_STAGES : TRD_THIN_PLAIN_STAGES;
+    uint32_t warps = tile->threads / caps->subgroup_size, slices = warps * TRD_THIN_LINES / tile->n;
+    uint32_t ring = stages * trd_thin_stage_bytes(c->w_coding, tile->m, tile->k, warps);
+    return (uint32_t)trd_max(ring + 8 * TRD_BOOK_ENTRIES(c->w_coding),
+                             4 * slices * tile->m * trd_thin_pitch(tile->n));
+}
+
+static void split_inputs(trd_pass *pass, const trd_caps *caps)
+{
+    trd_matmul_constants c;
+    trd_matmul_params p;
+    memcpy(&c, pass->arguments.constants, sizeof c);
+    memcpy(&p, pass->arguments.params, sizeof p);
+    const trd_tile *tile = &pass->tile;
+    int64_t tiles = trd_ceil_div(p.rows, tile->m) * trd_ceil_div(p.outputs, tile->n >> c.gated);
+    int64_t most =
+        caps->features & TRD_HAS_SM90 ? trd_min(TRD_THIN_MOST_SPLITS, p.inputs / tile->k) : 1;
+    int64_t splits = 1;
+    while (2 * splits <= most && 2 * splits * tiles <= (c.w_coding ? 2 : 1) * (int64_t)caps->units)
+        splits *= 2;
+    pass->groups = tiles * splits;
+    pass->extras.cluster = splits > 1 ? (uint32_t)splits : 0;
+}
+
+// clang-format off
+// bf16 comes first, to win where x may take either type: it needs no scaling.
+#define THIN(name, kernel, expects, speed, delay, ...)                                             \
+    {name "-bf16", TRD_ON_CUDA | TRD_HAS_COOPMAT | TRD_HAS_BF16_MATRICES,                          \
+     (expects) | TRD_OUT_ALIGNED | TRD_ALLOWS_BF16, &trd_cuda_matmul_##kernel##_code, NULL,        \
+     {__VA_ARGS__, 0, 0, 0}, speed, delay, thin_shared, &trd_matmul_cuda_stage,                 \
+     .most_shares = TRD_THIN_MOST_SPLITS, .adjust = split_inputs},                                 \
+    {name "-f16", TRD_ON_CUDA | TRD_HAS_COOPMAT,                                                   \
+     (expects) | TRD_OUT_ALIGNED | TRD_ALLOWS_F16, &trd_cuda_matmul_##kernel##_code, NULL,         \
+     {__VA_ARGS__, 0, 0, 0}, speed, delay, thin_shared, &trd_matmul_cuda_stage,                 \
+     .most_shares = TRD_THIN_MOST_SPLITS, .adjust = split_inputs}
+
+#define PLAIN(m, n, slices, speed, delay)                                                          \
+    THIN("thin-" #m "x" #n, thin, TRD_W_PADDED | TRD_W_NARROW, speed, delay, m, n,                 \
+         TRD_THIN_PLAIN_SLICE * (slices), (n) * (slices))
+
+#define PACKED(m, n, slices, speed, delay)                                                         \
+    THIN("packed-thin-" #m "x" #n, thin_packed, TRD_W_WHOLE_BLOCKS, speed, delay, m, n,            \
+         TRD_THIN_PACKED_SLICE * (slices), (n) * (slices))
+
+static const trd_variant rows[] = {
+    //     m   n    slices speed delay
+    PLAIN( 16, 32,  4,     330,  10),
+    PLAIN( 32, 32,  4,     640,  10),
+    PLAIN( 64, 64,  2,     1100, 10),
+    PACKED(8,  128, 2,     290,  10),
+    PACKED(16, 128, 2,     520,  10),
+    PACKED(32, 128, 2,     850,  10),
+    PACKED(64, 128, 2,     1200, 10),
+};
+// clang-format on
+
+const trd_variant_table trd_matmul_cuda_thin = {rows, TRD_COUNT(rows)};
