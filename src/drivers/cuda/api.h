@@ -35,11 +35,7 @@
     X(MemcpyHtoDAsync, _v2)                                                                        \
     X(MemcpyDtoHAsync, _v2)                                                                        \
     X(PointerGetAttribute, )                                                                       \
-    X(LinkCreate, _v2)                                                                             \
-    X(LinkAddData, _v2)                                                                            \
-    X(LinkComplete, )                                                                              \
-    X(LinkDestroy, )                                                                               \
-    X(ModuleLoadData, )                                                                            \
+    X(ModuleLoadDataEx, )                                                                          \
     X(ModuleUnload, )                                                                              \
     X(ModuleGetFunction, )                                                                         \
     X(FuncSetAttribute, )                                                                          \

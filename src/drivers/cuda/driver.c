@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/numbers.h"
 #include "drivers/cuda/gpu.h"
@@ -142,7 +141,7 @@ static trd_status open_device(trd_backend *backend, const trd_open_request *requ
                               trd_error *error)
 {
     trd_cu_gpu *gpu = backend->state = calloc(1, sizeof *gpu);
-    if (!gpu || (request->cache_folder && !(gpu->cache_folder = strdup(request->cache_folder))))
+    if (!gpu)
         return TRD_NO_MEMORY(error);
     trd_cu_api *cu = &gpu->cu;
     int index;
@@ -172,7 +171,6 @@ static void close_device(trd_backend *backend)
     }
     if (gpu->context)
         gpu->cu.DevicePrimaryCtxRelease(gpu->device);
-    free(gpu->cache_folder);
     free(gpu);
 }
 

@@ -12,7 +12,6 @@ typedef struct trd_cu_gpu {
     CUstream own_stream; // also where lists are captured
     CUstream stream;     // where work goes
     bool overlaps;       // a kernel may start before the last has ended
-    char *cache_folder;  // NULL for none
 } trd_cu_gpu;
 
 static inline trd_cu_gpu *trd_cu_gpu_of(const trd_backend *backend)

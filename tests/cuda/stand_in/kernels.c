@@ -1,4 +1,4 @@
-// The stand-in's kernels. A "cubin" is what a launch is checked against, as read from the PTX.
+// The stand-in's kernels. A module is what a launch is checked against, as read from the PTX.
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,10 +12,6 @@ struct CUfunc_st {
     bool waits; // for the kernel before it
     int shared_bytes;
     bool large_clusters;
-};
-
-struct CUlinkState_st {
-    struct CUfunc_st cubin;
 };
 
 // Pipelines of one kernel differ in numbers, and not in their count of lines.
@@ -47,47 +43,20 @@ static bool assembles(const char *text)
     return pclose(ptxas) == 0;
 }
 
-CUresult cuLinkCreate(unsigned count, CUjit_option *options, void **values, CUlinkState *link)
+CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
+                            CUjit_option *options, void **values)
 {
     IN_CONTEXT();
-    *link = stand_in_make(sizeof **link);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuLinkAddData(CUlinkState link, CUjitInputType type, void *data, size_t size,
-                       const char *name, unsigned count, CUjit_option *options, void **values)
-{
-    IN_CONTEXT();
-    const char *text = data, *entry = strstr(text, ".entry "), *bound = strstr(text, ".maxntid ");
-    INSIST(size == strlen(text) + 1 && entry && bound && !strstr(text, "TRD_"));
+    const char *text = image, *entry = strstr(text, ".entry "), *bound = strstr(text, ".maxntid ");
+    INSIST(entry && bound && !strstr(text, "TRD_"));
     INSIST(stand_in.capability == 90 || !strstr(text, ".target sm_90a"));
-    struct CUfunc_st *cubin = &link->cubin;
-    INSIST(sscanf(entry, ".entry %63[a-z0-9_]", cubin->name) == 1);
-    cubin->max_threads = strtol(bound + strlen(".maxntid "), NULL, 10);
-    cubin->waits = strstr(text, "\n griddepcontrol.wait;");
-    cubin->shared_bytes = 48 << 10;
-    stand_in.compiled++;
-    bool good = !stand_in.ptxas || !is_new(cubin->name, text) || assembles(text);
-    return good ? CUDA_SUCCESS : CUDA_ERROR_INVALID_PTX;
-}
-
-CUresult cuLinkComplete(CUlinkState link, void **cubin, size_t *size)
-{
-    IN_CONTEXT();
-    *cubin = &link->cubin;
-    *size = sizeof link->cubin;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuLinkDestroy(CUlinkState link)
-{
-    return stand_in_drop(link);
-}
-
-CUresult cuModuleLoadData(CUmodule *module, const void *cubin)
-{
-    IN_CONTEXT();
-    *module = memcpy(stand_in_make(sizeof(struct CUfunc_st)), cubin, sizeof(struct CUfunc_st));
+    struct CUfunc_st kernel = {.max_threads = strtol(bound + strlen(".maxntid "), NULL, 10),
+                               .waits = strstr(text, "\n griddepcontrol.wait;"),
+                               .shared_bytes = 48 << 10};
+    INSIST(sscanf(entry, ".entry %63[a-z0-9_]", kernel.name) == 1);
+    if (stand_in.ptxas && is_new(kernel.name, text) && !assembles(text))
+        return CUDA_ERROR_INVALID_PTX;
+    *module = memcpy(stand_in_make(sizeof kernel), &kernel, sizeof kernel);
     return CUDA_SUCCESS;
 }
 

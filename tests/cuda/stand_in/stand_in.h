@@ -17,7 +17,7 @@ typedef struct stand_in_state {
     int failing_call;  // counted from 1 over the calls that can fail; 0 for none
     const char *ptxas; // if not NULL, it must accept each kernel once for each capability
 
-    atomic_int calls, objects, compiled, launches;
+    atomic_int calls, objects, launches;
     CUstream last_stream; // of a launch
 } stand_in_state;
 
