@@ -9,6 +9,7 @@ that form allocates the results and launches the same plan on new addresses.
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from operator import itemgetter
 from typing import Any
 
@@ -30,15 +31,16 @@ _CONSTANTS = {type(None), bool, int, float, str, type, torch.dtype, torch.device
 @dataclass(frozen=True, slots=True)
 class _Replay:
     launch: Call
-    results: list[tuple[Callable[..., torch.Tensor], Any]]  # what allocates each, and from what
+    results: list[Callable[[], torch.Tensor]]  # what allocates each
     pick: Callable[[list[int]], Any]  # the operands' addresses, of the arguments' and the results'
 
 
 _replays: OrderedDict[tuple[Any, ...], _Replay] = OrderedDict()
 
 
-def _allocator(result: torch.Tensor) -> tuple[Callable[..., torch.Tensor], Any]:
-    return result.new_empty(0).new_empty, tuple(result.shape)
+def _allocator(result: torch.Tensor) -> Callable[[], torch.Tensor]:
+    """This is twice as fast as torch.empty with its keywords."""
+    return partial(result.new_empty(0).new_empty, *result.shape)
 
 
 def _learn(launch: Call, arguments: dict[str, Any], returned: Any) -> _Replay | None:
@@ -102,8 +104,8 @@ def call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         form = tuple(parts)
         if replay := _replays.get(form):
             results = []
-            for allocate, shape in replay.results:
-                results.append(result := allocate(shape))
+            for allocate in replay.results:
+                results.append(result := allocate())
                 addresses.append(result.data_ptr())
             with replay.launch.device.lock:
                 if replay.launch.run(replay.pick(addresses)):
