@@ -16,6 +16,9 @@ import ray
 
 import treadle
 
+# A block is what a worker takes, and loses if it dies. Ray's own, sized by bytes, are far longer.
+BLOCK_ROWS = 1024
+
 
 class Worker:
     def __init__(self, embedder: treadle.Embedder, column: str) -> None:
@@ -41,11 +44,12 @@ def main() -> None:
         ("cpu", {"num_cpus": options.cpus}) if options.cpus else ("cuda", {"num_gpus": 1})
     )
     embedder = treadle.Embedder(options.model, device, threads=options.cpus or 0, lazy=True)
-    ray.data.read_parquet(options.input).map_batches(
+    texts = ray.data.read_parquet(options.input)
+    texts.repartition(target_num_rows_per_block=BLOCK_ROWS).map_batches(
         Worker,
         fn_constructor_args=(embedder, options.column),
         compute=ray.data.ActorPoolStrategy(size=options.workers),
-        batch_size=1024,
+        batch_size=BLOCK_ROWS,
         **share,
     ).write_parquet(options.output)
 

@@ -11,11 +11,11 @@ import treadle
 
 pytestmark = pytest.mark.slow
 
-FILES, ROWS = 8, 1024  # so that a file is one batch
+FILES, ROWS = 8, 1024  # a file is as long as a batch
 
 # Runs the example with an embedder that notes each batch, and once kills its process after one.
 DRIVER = """
-import os, runpy, signal, sys, time
+import os, signal, sys, time
 from pathlib import Path
 import ray, treadle
 
@@ -33,12 +33,11 @@ class Mortal(treadle.Embedder):
             os.kill(os.getpid(), signal.SIGKILL)
         return vectors
 
-treadle.Embedder = Mortal
 ray.init("local", num_cpus=3, num_gpus=0, object_store_memory=200 << 20, include_dashboard=False,
          _node_ip_address="127.0.0.1")
 ray.data.DataContext.get_current().wait_for_min_actors_s = 600
 del sys.argv[0]
-runpy.run_path(sys.argv[0], run_name="__main__")
+exec(Path(sys.argv[0]).read_text().replace("treadle.Embedder(", "Mortal("))
 """
 
 
@@ -68,7 +67,7 @@ def test_every_row_is_embedded_once(root, tmp_path, on_loopback):
 
     example = root / "examples/embed_parquet.py", model, given, out, "--workers=2", "--cpus=1"
     subprocess.run(
-        [sys.executable, "-c", DRIVER, *example], env=on_loopback, timeout=900, check=True
+        [sys.executable, "-c", DRIVER, *example], env=on_loopback, timeout=600, check=True
     )
 
     batches = (tmp_path / "notes").read_text().split()
