@@ -5,7 +5,6 @@ import sys
 
 import numpy as np
 import pytest
-from checkpoints import assert_rows_match, make_bert
 
 import treadle
 
@@ -28,7 +27,7 @@ class Mortal(treadle.Embedder):
         while len(set(notes.read_text().split())) < 2:  # until both workers have work
             time.sleep(0.05)
         vectors = super().encode(texts, **options)
-        if "row faaa" in texts and not (Path.home() / "killed").exists():
+        if "row 5000" in texts and not (Path.home() / "killed").exists():
             (Path.home() / "killed").write_text(str(os.getpid()))
             os.kill(os.getpid(), signal.SIGKILL)
         return vectors
@@ -54,18 +53,18 @@ def on_loopback(tmp_path, child_environment):
     }
 
 
-def test_every_row_is_embedded_once(root, tmp_path, on_loopback):
+def test_every_row_is_embedded_once(root, tiny, tmp_path, on_loopback):
     pytest.importorskip("ray")
     arrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
-    model, given, out = make_bert(tmp_path / "model"), tmp_path / "given", tmp_path / "out"
+    given, out = tmp_path / "given", tmp_path / "out"
     ids = np.arange(FILES * ROWS)
-    texts = [f"row {''.join(chr(ord('a') + int(digit)) for digit in str(id))}" for id in ids]
+    texts = [f"row {id}" for id in ids]
     table = arrow.table({"id": ids, "text": texts})
     given.mkdir()
     for file in range(FILES):
         parquet.write_table(table.slice(file * ROWS, ROWS), given / f"{file}.parquet")
 
-    example = root / "examples/embed_parquet.py", model, given, out, "--workers=2", "--cpus=1"
+    example = root / "examples/embed_parquet.py", tiny, given, out, "--workers=2", "--cpus=1"
     subprocess.run(
         [sys.executable, "-c", DRIVER, *example], env=on_loopback, timeout=600, check=True
     )
@@ -75,4 +74,4 @@ def test_every_row_is_embedded_once(root, tmp_path, on_loopback):
     result = parquet.read_table(out).sort_by("id")
     assert result.select(["id", "text"]).to_pydict() == table.to_pydict()
     vectors = np.array(result["embedding"].to_pylist())
-    assert_rows_match(vectors, treadle.Embedder(model, "cpu").encode(texts))
+    np.testing.assert_allclose(vectors, treadle.Embedder(tiny, "cpu").encode(texts), atol=1e-5)

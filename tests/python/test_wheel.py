@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from checkpoints import make_bert
 
 import treadle
 
@@ -63,15 +62,15 @@ def home(wheel, tmp_path_factory):
     return home
 
 
-def test_the_package_and_the_command_work_outside_the_checkout(home, tmp_path):
-    model, bare = make_bert(tmp_path), {"cwd": tmp_path, "env": {}}
-    expected = treadle.Embedder(model, "cpu").encode("A cat")
-    found = json.loads(run(home / "bin/python", "-c", SCRIPT, model, **bare))
+def test_the_package_and_the_command_work_outside_the_checkout(home, tiny, tmp_path):
+    bare = {"cwd": tmp_path, "env": {}}
+    expected = treadle.Embedder(tiny, "cpu").encode("A cat")
+    found = json.loads(run(home / "bin/python", "-c", SCRIPT, tiny, **bare))
     assert found["attention"] == [[3, 4]]
     np.testing.assert_allclose(found["vector"], expected, atol=1e-5)
 
     command = home / "bin/treadle", "embed", "--device", "cpu"
-    printed = json.loads(run(*command, "-m", model, "A cat", **bare))
+    printed = json.loads(run(*command, "-m", tiny, "A cat", **bare))
     np.testing.assert_allclose(printed["embedding"], expected, atol=1e-5)
     assert subprocess.run(command, capture_output=True, **bare).returncode == 2
 
