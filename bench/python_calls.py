@@ -4,8 +4,9 @@
     bench/python_calls.py
 
 A sample is the host's time for a burst of calls that wait for nothing, over their count: arguments,
-allocating the result and launching, all included. Each figure is the median of its samples. The
-device's time for the same call comes from a CUDA graph.
+allocating the result and launching, all included. Each figure is the median of its samples. "In C"
+is what a C caller pays too, trd_launch with the driver's launches, and "added" is the rest.
+The device's time for the same call comes from a CUDA graph.
 """
 
 import statistics
@@ -13,12 +14,14 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
+from unittest import mock
 
 import torch
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 import treadle
+from treadle import _library
 
 SAMPLES = 31
 BURST = 64  # far fewer launches than would fill the stream's queue
@@ -38,6 +41,17 @@ def host_microseconds(bursts: list[list[Work]]) -> float:
             work()
         samples.append((time.perf_counter() - start) * 1e6 / len(burst))
     return statistics.median(samples)
+
+
+def repeated(work: Work) -> float:
+    return host_microseconds([[work] * BURST] * SAMPLES)
+
+
+def launch_alone(work: Work) -> Work:
+    """The call of C that `work` ends in, which writes to memory that PyTorch still has cached."""
+    with mock.patch.object(_library, "python_launch", wraps=_library.python_launch) as launch:
+        work()
+    return partial(_library.python_launch, *launch.call_args.args)
 
 
 def device_microseconds(work: Work) -> float:
@@ -88,16 +102,16 @@ def growing_cache(layers: int) -> list[list[Work]]:
 
 def main() -> None:
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}; microseconds a call")
-    print(f"{'':32}{'host':>8}{'device':>8}{'PyTorch: host':>16}{'device':>8}")
+    headings = "host", "in C", "added", "device", "PyTorch", "device"
+    print(" " * 26, *(f"{heading:>8}" for heading in headings))
     with torch.inference_mode(), sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
-        for name, *both in cases():
-            line = f"{name:32}"
-            for work in filter(None, both):
-                host = host_microseconds([[work] * BURST] * SAMPLES)
-                line += f"{host:8.1f}{device_microseconds(work):8.1f}{'':8}"
-            print(line.rstrip(), flush=True)
+        for name, ours, theirs in cases():
+            host, in_c = repeated(ours), repeated(launch_alone(ours))
+            figures = [host, in_c, host - in_c, device_microseconds(ours)]
+            figures += [repeated(theirs), device_microseconds(theirs)] if theirs else []
+            print(f"{name:26}", *(f"{figure:8.1f}" for figure in figures), flush=True)
         for name, layers in ("attention, a new shape", 1), ("the same, over 28 layers", 28):
-            print(f"{name:32}{host_microseconds(growing_cache(layers)):8.1f}")
+            print(f"{name:26} {host_microseconds(growing_cache(layers)):8.1f}")
 
 
 if __name__ == "__main__":

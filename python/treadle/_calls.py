@@ -4,6 +4,7 @@ import struct
 import sys
 from collections.abc import Sequence
 from ctypes import addressof
+from typing import Any
 
 from . import _abi as abi
 from . import _library as library
@@ -30,9 +31,7 @@ class Call:
             native.spans[index] = span_of(array)
         if gpu is not None:  # the device's own would be shared by all streams and graphs
             desc.op.flags = abi.OP_CALLER_SCRATCH
-            torch = sys.modules["torch"]
-            self._stream_of = torch._C._cuda_getCurrentRawStream
-            self._bytes = torch.empty(0, dtype=torch.uint8, device=torch.device("cuda", gpu))
+            self._torch = sys.modules["torch"]._C
 
         self._pack = struct.Struct(f"{2 + len(arrays)}Q").pack
         self._native_address, self._error_address = addressof(native), addressof(self._error)
@@ -48,15 +47,26 @@ class Call:
         """With the device's lock. False if it has been closed since. On the CPU, this waits."""
         if self._key not in self.device.owned:
             return False
-        stream = scratch_address = 0
+        stream = scratch = 0
         if self.gpu is not None:
-            stream = self._stream_of(self.gpu)
-            if self._scratch_size:  # PyTorch gives it out again only to later work on this stream
-                scratch = self._bytes.new_empty(self._scratch_size)
-                scratch_address = scratch.data_ptr()
-        words = self._pack(stream, scratch_address, *addresses)
-        if library.python_launch(self._native_address, words, self._error_address):
+            stream = self._torch._cuda_getCurrentRawStream(self.gpu)
+            if self._scratch_size:
+                scratch = self._allocate_scratch(stream)
+        try:
+            words = self._pack(stream, scratch, *addresses)
+            failed = library.python_launch(self._native_address, words, self._error_address)
+        finally:
+            if scratch:  # PyTorch gives it out again only to later work on this stream
+                self._torch._cuda_cudaCachingAllocator_raw_delete(scratch)
+        if failed:
             if self._error.status == abi.Status.DEVICE_LOST:
                 self.device.close()
             raise library.exception_of(self._error)
         return True
+
+    def _allocate_scratch(self, stream: int) -> Any:
+        """The public function takes several times as long, to make the device the current one."""
+        if self._torch._cuda_getDevice() == self.gpu:
+            return self._torch._cuda_cudaCachingAllocator_raw_alloc(self._scratch_size, stream)
+        cuda = sys.modules["torch"].cuda
+        return cuda.caching_allocator_alloc(self._scratch_size, self.gpu, stream)

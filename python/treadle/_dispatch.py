@@ -18,6 +18,13 @@ class Operator(NamedTuple):
 operators: dict[str, Operator] = {}
 
 
+@functools.cache
+def _replayer() -> Callable[..., Any]:
+    from ._replay import call
+
+    return call
+
+
 def operator(*written: str) -> Callable[[Function], Function]:
     """The function returns new arrays, or else writes to those that `written` names."""
 
@@ -29,12 +36,12 @@ def operator(*written: str) -> Callable[[Function], Function]:
 
         @functools.wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
-            if sys.modules.get("torch") is None:
+            try:
+                is_compiling = sys.modules.get("torch").compiler.is_compiling  # type: ignore[union-attr]
+            except AttributeError:  # PyTorch is not in use, or is from before 2.3
                 return function(*args, **kwargs)
-            import treadle._replay as replay  # a relative import takes a microsecond each time
-
-            if not replay.is_compiling():
-                return replay.call(name, args, kwargs)
+            if not is_compiling():
+                return _replayer()(name, args, kwargs)
             from ._compiling import trace
 
             return trace(name, args, kwargs)

@@ -4,6 +4,9 @@ Checking, broadcasting and planning take far longer than a launch, and depend on
 its options, and the types, shapes, strides and alignments of its tensors. So a call that came down
 to one launch, straight on its arguments and its results, is kept under its form. The next call of
 that form allocates the results and launches the same plan on new addresses.
+
+Asking a tensor for all of that is itself too slow. So the options, shapes and alignments make a
+key, and the guards that torch.compile uses choose among the forms under it.
 """
 
 from collections import OrderedDict
@@ -14,15 +17,15 @@ from operator import itemgetter
 from typing import Any
 
 import torch
+from torch._C._dynamo.guards import TensorGuards
 
 from ._calls import Call
 from ._dispatch import operators
 from ._journal import journal
 from ._weights import Weights
 
-MOST_FORMS = 4096  # of about 4 KB each. Decoding from a growing cache brings a new one each step
-
-is_compiling: Callable[[], bool] = getattr(getattr(torch, "compiler", None), "is_compiling", bool)
+MOST_KEYS = 4096  # of about 4 KB each. Decoding from a growing cache brings a new one each step
+MOST_FORMS = 8  # under one key
 
 _TENSORS = {torch.Tensor, torch.nn.Parameter}
 _CONSTANTS = {type(None), bool, int, float, str, type, torch.dtype, torch.device}
@@ -30,12 +33,13 @@ _CONSTANTS = {type(None), bool, int, float, str, type, torch.dtype, torch.device
 
 @dataclass(frozen=True, slots=True)
 class _Replay:
+    fits: Callable[..., bool]  # given the tensors
     launch: Call
     results: list[Callable[[], torch.Tensor]]  # what allocates each
     pick: Callable[[list[int]], Any]  # the operands' addresses, of the arguments' and the results'
 
 
-_replays: OrderedDict[tuple[Any, ...], _Replay] = OrderedDict()
+_replays: OrderedDict[tuple[Any, ...], list[_Replay]] = OrderedDict()
 
 
 def _allocator(result: torch.Tensor) -> Callable[[], torch.Tensor]:
@@ -49,9 +53,8 @@ def _learn(launch: Call, arguments: dict[str, Any], returned: Any) -> _Replay | 
     if not all(type(result) is torch.Tensor and result.is_contiguous() for result in results):
         return None
     # Arguments may share their memory now and not next time, so it takes the name to tell them.
-    tensors = [
-        (name, each.data_ptr()) for name, each in arguments.items() if type(each) in _TENSORS
-    ]
+    given = {name: value for name, value in arguments.items() if type(value) in _TENSORS}
+    tensors = [(name, tensor.data_ptr()) for name, tensor in given.items()]
     made = [result.data_ptr() for result in results]
     indices = []
     for name, address in launch.operands:
@@ -61,10 +64,11 @@ def _learn(launch: Call, arguments: dict[str, Any], returned: Any) -> _Replay | 
             indices.append(len(tensors) + made.index(address))
         else:
             return None
-    return _Replay(launch, [_allocator(result) for result in results], itemgetter(*indices))
+    guards = TensorGuards(*given.values(), dynamic_dims_sizes=None, dynamic_dims_strides=None)
+    return _Replay(guards.check, launch, [*map(_allocator, results)], itemgetter(*indices))
 
 
-def _record(form: tuple[Any, ...], name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _record(key: tuple[Any, ...], name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     function, parameters, _ = operators[name]
     entries: list[Call | None] = []
     journal.entries = entries
@@ -75,40 +79,43 @@ def _record(form: tuple[Any, ...], name: str, args: tuple[Any, ...], kwargs: dic
     if len(entries) == 1 and entries[0]:
         arguments = dict(zip(parameters, args, strict=False), **kwargs)
         if replay := _learn(entries[0], arguments, returned):
-            _replays[form] = replay
-            if len(_replays) > MOST_FORMS:
+            _replays[key] = [replay, *_replays.get(key, [])][:MOST_FORMS]
+            if len(_replays) > MOST_KEYS:
                 _replays.popitem(last=False)
     return returned
 
 
 def call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Each line here costs a tenth of a microsecond or more, of the few that a call may take."""
-    parts: list[Any] = [name, *kwargs]
-    addresses = []
+    parts: list[Any] = [name, torch.is_grad_enabled(), *kwargs]
+    tensors, addresses = [], []
     for value in (*args, *kwargs.values()):
         kind = type(value)
         if kind in _CONSTANTS:
             parts.append(value)
-        elif kind in _TENSORS and not (value.requires_grad and torch.is_grad_enabled()):
+        elif kind in _TENSORS:
             try:
-                address, strides, shape = value.data_ptr(), value.stride(), value.shape
+                address, shape = value.data_ptr(), value.shape
             except RuntimeError:  # it is sparse or nested
                 break
+            tensors.append(value)
             addresses.append(address)
-            parts += shape, strides, value.dtype, value.device, address % 16, value.is_neg()
+            parts += shape, address % 16
         elif kind is Weights:
             parts.append(value._resident.key)
         else:
             break
     else:
-        form = tuple(parts)
-        if replay := _replays.get(form):
-            results = []
-            for allocate in replay.results:
-                results.append(result := allocate())
-                addresses.append(result.data_ptr())
-            with replay.launch.device.lock:
-                if replay.launch.run(replay.pick(addresses)):
-                    return results[0] if len(results) == 1 else tuple(results) or None
-        return _record(form, name, args, kwargs)
+        key = tuple(parts)
+        for replay in _replays.get(key, ()):
+            if replay.fits(*tensors):
+                results = []
+                for allocate in replay.results:
+                    results.append(result := allocate())
+                    addresses.append(result.data_ptr())
+                with replay.launch.device.lock:
+                    if replay.launch.run(replay.pick(addresses)):
+                        return results[0] if len(results) == 1 else tuple(results) or None
+                break
+        return _record(key, name, args, kwargs)
     return operators[name].function(*args, **kwargs)

@@ -70,6 +70,9 @@ def test_a_repeated_form_is_still_checked(place):
         assert not treadle.softmax(x).requires_grad
     with pytest.raises(treadle.InvalidError, match="x needs gradients.*inference_mode"):
         treadle.softmax(x)
+    treadle.softmax(x.detach())
+    with pytest.raises(treadle.InvalidError, match="x needs gradients"):
+        treadle.softmax(x * 1)
 
     pages, pairs = torch.zeros(4, 8, device=place), torch.tensor([[0, 1]], device=place)
     treadle.swap_blocks(pages[:2], pages[2:], pairs)
@@ -78,7 +81,7 @@ def test_a_repeated_form_is_still_checked(place):
 
 
 def test_old_forms_and_their_plans_are_dropped(monkeypatch):
-    monkeypatch.setattr(replay, "MOST_FORMS", 3)
+    monkeypatch.setattr(replay, "MOST_KEYS", 3)
     for width in range(1, 20):
         treadle.softmax(torch.zeros(width))
     assert len(replay._replays) == len(treadle._devices._devices["cpu"].owned) == 3
