@@ -1,5 +1,6 @@
 """Small arguments, which may come as arrays of any fitting type or as plain Python values."""
 
+import functools
 import operator
 from collections.abc import Callable, Sequence
 from ctypes import Structure
@@ -98,9 +99,14 @@ def float_type(name: str, dtype: Any) -> str:
     return word
 
 
+@functools.cache
+def _members(options: type[IntEnum]) -> dict[str, int]:
+    return {member.name.lower(): member for member in options}
+
+
 def choice(name: str, word: str, options: type[IntEnum]) -> int:
     """The member that `word` names in lower case."""
-    members = {member.name.lower(): member for member in options}
+    members = _members(options)
     if word not in members:
         raise InvalidError(f"{name} is {word!r}, and must be one of {', '.join(members)}")
     return members[word]

@@ -17,7 +17,7 @@ from operator import itemgetter
 from typing import Any
 
 import torch
-from torch._C._dynamo.guards import TensorGuards
+from torch._C._dynamo import guards
 
 from ._calls import Call
 from ._dispatch import operators
@@ -43,8 +43,18 @@ _replays: OrderedDict[tuple[Any, ...], list[_Replay]] = OrderedDict()
 
 
 def _allocator(result: torch.Tensor) -> Callable[[], torch.Tensor]:
-    """This is twice as fast as torch.empty with its keywords."""
-    return partial(result.new_empty(0).new_empty, *result.shape)
+    """torch.empty takes three times as long as Inductor's way, which needs the current device."""
+    anywhere = partial(result.new_empty(0).new_empty, *result.shape)
+    if not result.is_cuda:
+        return anywhere
+    gpu, layout = result.get_device(), (tuple(result.shape), result.stride(), result.dtype)
+    current, empty = torch._C._cuda_getDevice, guards._empty_strided_cuda
+    return lambda: empty(*layout) if current() == gpu else anywhere()
+
+
+def _distinct(tensors: list[torch.Tensor]) -> list[torch.Tensor]:
+    """The guards turn down a tensor that is given twice."""
+    return [x.detach() if any(x is y for y in tensors[:i]) else x for i, x in enumerate(tensors)]
 
 
 def _learn(launch: Call, arguments: dict[str, Any], returned: Any) -> _Replay | None:
@@ -64,8 +74,10 @@ def _learn(launch: Call, arguments: dict[str, Any], returned: Any) -> _Replay | 
             indices.append(len(tensors) + made.index(address))
         else:
             return None
-    guards = TensorGuards(*given.values(), dynamic_dims_sizes=None, dynamic_dims_strides=None)
-    return _Replay(guards.check, launch, [*map(_allocator, results)], itemgetter(*indices))
+    fits = guards.TensorGuards(
+        *_distinct([*given.values()]), dynamic_dims_sizes=None, dynamic_dims_strides=None
+    ).check
+    return _Replay(fits, launch, [*map(_allocator, results)], itemgetter(*indices))
 
 
 def _record(key: tuple[Any, ...], name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -108,7 +120,7 @@ def call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     else:
         key = tuple(parts)
         for replay in _replays.get(key, ()):
-            if replay.fits(*tensors):
+            if replay.fits(*tensors) or replay.fits(*_distinct(tensors)):
                 results = []
                 for allocate in replay.results:
                     results.append(result := allocate())

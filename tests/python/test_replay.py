@@ -31,10 +31,12 @@ def test_a_repeated_form_is_not_planned_again(name, place, plans):
     assert_as_on_the_cpu(second, name, 1)
 
 
-def test_arguments_that_shared_memory_need_not_next_time(place):
+def test_arguments_that_shared_memory_need_not_next_time(place, plans):
     a, b = Dice(0).normal(2, 8).to(place)
     assert torch.equal(treadle.elementwise("add", a, a), a + a)
     assert torch.equal(treadle.elementwise("add", a, b), a + b)
+    assert torch.equal(treadle.elementwise("add", b, b), b + b)
+    assert len(plans) == 1
 
 
 def test_each_part_of_the_form_counts(place):
