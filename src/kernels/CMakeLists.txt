@@ -48,7 +48,7 @@ treadle_add_cuda(matmul_thin matmul/cuda/thin.cu DEFINE PACKED=0)
 treadle_add_cuda(matmul_thin_packed matmul/cuda/thin.cu DEFINE PACKED=1)
 
 target_sources(treadle-objects PRIVATE attention/cuda/decode_variants.c)
-foreach(kernel combine decode_plain schedule)
+foreach(kernel combine decode decode_plain schedule)
   treadle_add_cuda(attention_${kernel} attention/cuda/${kernel}.cu)
 endforeach()
 

@@ -11,6 +11,9 @@ enum { MAY_SPLIT = 1 << 8, MUST_SPLIT = 1 << 9 };
 // With fewer keys, another pass costs more than splitting saves (H100).
 enum { KEYS_TO_SPLIT = 192 };
 
+// A group takes this many keys in about the time that a schedule and another pass would add (H100).
+enum { BRIEF_KEYS = 1024 };
+
 _Static_assert(offsetof(trd_counted_params, counters) == TRD_COUNTERS_AT, "they have moved");
 
 const char *const trd_attend_properties[] = {
@@ -186,16 +189,20 @@ static int64_t count_tiles(const trd_batch *batch)
                            : trd_ceil_div(rows, batch->tile_rows) * batch->sequences;
 }
 
+static int64_t keys_seen(const trd_batch *batch)
+{
+    return batch->window ? trd_min(batch->keys, batch->window) : batch->keys;
+}
+
 // Splits the keys until each of the device's units has its groups, and returns whether that takes a
 // schedule. The room for partial results does not depend on whether this call does split, so a plan
 // also serves smaller ones that do.
 static bool divide(trd_batch *batch, uint32_t properties, int64_t wanted_groups)
 {
     int64_t tiles = count_tiles(batch);
-    int64_t seen = batch->window ? trd_min(batch->keys, batch->window) : batch->keys;
     int64_t room =
         trd_max(wanted_groups / batch->kv_heads, properties & MUST_SPLIT ? 4 * tiles : 0);
-    int64_t parts = trd_ceil_div(seen, batch->step_keys);
+    int64_t parts = trd_ceil_div(keys_seen(batch), batch->step_keys);
     bool uneven = batch->sequences > 1 && (batch->q_starts || batch->kv_lengths);
     bool scheduled = false;
     if (batch->partitions) {
@@ -215,20 +222,35 @@ static bool divide(trd_batch *batch, uint32_t properties, int64_t wanted_groups)
     return scheduled;
 }
 
+// Has a cluster take each tile and join its parts, if that beats the way that `batch` is divided.
+// Uneven lengths then go unscheduled, so that is only for parts too short to hold up the rest.
+static bool divide_among_clusters(trd_batch *batch, int64_t largest, bool scheduled)
+{
+    if (batch->parts == 1 || batch->partitions)
+        return false;
+    int64_t even = trd_clamp(batch->partial_slots / count_tiles(batch), 1, batch->parts);
+    int64_t parts = trd_min(even, largest);
+    if (keys_seen(batch) > parts * BRIEF_KEYS && (scheduled || parts < even))
+        return false;
+    batch->parts = (uint32_t)parts;
+    return true;
+}
+
 // The work of the other two passes that the one that attends can take over.
 static uint32_t duties_of(const trd_pass *attend, const trd_batch *batch, bool scheduled,
                           const trd_caps *caps)
 {
-    if (!attend->variant->self_sufficient)
-        return 0;
+    const trd_variant *variant = attend->variant;
     // It needs a lane for each sequence, and has 32 bits for the sum of their steps.
     double steps = (double)count_tiles(batch) * batch->keys / batch->step_keys;
-    bool schedules = scheduled && batch->sequences <= caps->subgroup_size &&
+    bool schedules = (variant->self_sufficient || variant->cluster) && scheduled &&
+                     batch->sequences <= caps->subgroup_size &&
                      steps * batch->sequences < INT32_MAX;
 
     // Work that is cut into slices for the watchdog would have a set of counters for each.
     int64_t partial_slots = trd_min(batch->partial_slots, batch->slots);
-    bool combines = batch->parts > 1 && trd_min(batch->parts, partial_slots) <= UINT8_MAX &&
+    bool combines = variant->self_sufficient && batch->parts > 1 &&
+                    trd_min(batch->parts, partial_slots) <= UINT8_MAX &&
                     partial_slots / 2 * batch->kv_heads <= TRD_COUNTERS && !batch->partitions &&
                     attend->work < caps->submission_work;
     return (schedules ? TRD_SCHEDULES : 0) | (combines ? TRD_COMBINES : 0);
@@ -249,6 +271,9 @@ void trd_attend_lower(const trd_job *job, const trd_caps *caps, uint64_t scratch
     batch->step_keys = attend.tile.k;
     bool scheduled =
         divide(batch, job->properties, (int64_t)caps->units * variant->groups_per_unit);
+    int64_t largest = caps->features & TRD_HAS_SM90 ? variant->cluster : 1;
+    bool clustered = variant->cluster && divide_among_clusters(batch, largest, scheduled);
+    scheduled = scheduled && !clustered;
     int64_t tiles = count_tiles(batch);
     int64_t slots = scheduled ? tiles + batch->partial_slots : tiles * batch->parts;
     batch->slots = (uint32_t)slots;
@@ -261,14 +286,16 @@ void trd_attend_lower(const trd_job *job, const trd_caps *caps, uint64_t scratch
                    (batch->q_starts ? 1 : batch->sequences);
     attend.groups = slots * batch->kv_heads;
     attend.work = (double)rows * batch->keys * (double)job->n; // packed ones as if they were one
-    batch->duties = duties_of(&attend, batch, scheduled, caps);
+    attend.extras.cluster = clustered && batch->parts > 1 ? batch->parts : 0;
+    batch->duties =
+        attend.extras.cluster ? TRD_COMBINES : duties_of(&attend, batch, scheduled, caps);
     TRD_SET_ARGUMENTS(attend.arguments, constants, (trd_counted_params){.call = params.call});
 
     trd_pass schedule = trd_pass_of(variant->prelude, scheduled && !(batch->duties & TRD_SCHEDULES),
                                     batch->sequences);
     TRD_SET_ARGUMENTS(schedule.arguments, (trd_attention_constants){0}, *batch);
 
-    bool partial = slots && (batch->parts > 1 || batch->partitions);
+    bool partial = slots && !clustered && (batch->parts > 1 || batch->partitions);
     bool combined = partial && !(batch->duties & TRD_COMBINES);
     trd_pass combine =
         trd_pass_of(variant->postlude, combined ? trd_ceil_div(rows, variant->postlude->tile.m) : 0,

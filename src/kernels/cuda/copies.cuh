@@ -12,6 +12,14 @@ INLINE void copy_async(uint32_t to, uint64_t from, bool wanted = true)
                  : "memory");
 }
 
+// The same for 8 bytes, which pass through L1.
+INLINE void copy_half_async(uint32_t to, uint64_t from, bool wanted)
+{
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(to), "l"(from),
+                 "r"(wanted ? 8 : 0)
+                 : "memory");
+}
+
 INLINE void close_batch()
 {
     asm volatile("cp.async.commit_group;" ::: "memory");

@@ -51,7 +51,10 @@ INLINE float mask_at(const trd_attention_params &p, const Query &query, uint32_t
     uint64_t address = query.mask + p.mask.step * min(key, p.mask.keys - 1);
     if (mask_type == TRD_BOOL)
         return at<uint8_t>(address) ? 0 : -INFINITY;
-    return mask_type == TRD_NONE ? 0 : load_one(address, mask_type);
+    if (mask_type == TRD_NONE)
+        return 0;
+    return mask_type == TRD_F32 ? at<float>(address)
+                                : unpack_pair(at<uint16_t>(address), mask_type).x;
 }
 
 INLINE bool pattern_shows(const trd_attention_params &p, const Query &query, uint32_t key)
