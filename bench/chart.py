@@ -53,7 +53,9 @@ def box(x: float, y: float, width: float, colour: str) -> str:
 
 
 def draw_case(case: Case, top: float, scale: float) -> Iterator[str]:
-    yield text(LEFT - 10, top + 14, case.name, 'text-anchor="end" font-size="13" font-weight="bold"')
+    yield text(
+        LEFT - 10, top + 14, case.name, 'text-anchor="end" font-size="13" font-weight="bold"'
+    )
     yield text(LEFT - 10, top + 29, case.shape, 'text-anchor="end" fill="#5f6368"')
     for row, (figure, colour) in enumerate(zip(case.figures, COLOURS.values(), strict=True)):
         multiple = speed_of(figure) / speed_of(case.figures[-1])

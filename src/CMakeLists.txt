@@ -9,6 +9,7 @@ add_subdirectory(runtime)
 add_subdirectory(weights)
 add_subdirectory(reference)
 add_subdirectory(check)
+add_subdirectory(devices)
 
 if(TREADLE_RUNNER)
   find_package(PkgConfig REQUIRED)

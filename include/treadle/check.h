@@ -26,6 +26,7 @@ typedef struct trd_check_desc {
     const char *op;      // one operator, by its name from trd_op_at. Default NULL: all
     const char *variant; // only the variants whose name contains this. Default NULL: all
     uint64_t seed;       // of the random shapes and values. Default 0
+    uint32_t limit;      // only this many cases of each operator, the first. Default 0: all
 } trd_check_desc;
 
 // How one variant of one operator did. It and its strings are valid during the visit.

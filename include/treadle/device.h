@@ -34,12 +34,14 @@ typedef struct trd_device_desc {
     uint32_t threads;
     // "cpu", "cuda", "cuda:N", "vulkan", "vulkan:N" or the default, "auto": CUDA where it is there,
     // else the fastest real device, and never a software Vulkan driver. A device that is asked for
-    // and missing is TRD_UNSUPPORTED.
+    // and missing is TRD_UNSUPPORTED. "auto" first gives a GPU and driver that it has not seen a
+    // self-test of a few seconds, and passes over one that fails.
     const char *name;
     // Features to do without, as in "coopmat2,avx2": see trd_device_info.features. Default NULL.
     const char *without;
-    // Where compiled pipelines are kept between runs; "" keeps none. Default NULL:
-    // $XDG_CACHE_HOME/treadle, else ~/.cache/treadle. A folder that cannot be written is no error.
+    // Where self-tests and Vulkan's compiled pipelines are kept between runs; "" keeps none.
+    // Default NULL: $XDG_CACHE_HOME/treadle, else ~/.cache/treadle. A folder that cannot be written
+    // is no error. CUDA and Metal keep their compiled kernels themselves.
     const char *cache_folder;
 } trd_device_desc;
 
@@ -55,6 +57,8 @@ typedef struct trd_device_info {
     bool f16_matrices;       // matrix units make f16 products faster than f32 ones
     bool bf16_matrices;      // the same for bf16
     uint32_t threads;        // that the CPU computes with; 0 for any other device
+    // NULL, or why "auto" did not take a faster device. Show it to the user.
+    const char *passed_over;
 } trd_device_info;
 
 // `info` is valid during the call.

@@ -152,6 +152,7 @@ class DeviceInfo(Structure):
         *each(c_uint64, "memory max_buffer"),
         *each(c_bool, "is_gpu f16_matrices bf16_matrices"),
         ("threads", c_uint32),
+        ("passed_over", c_char_p),
     ]
 
 

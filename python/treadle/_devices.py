@@ -3,6 +3,7 @@
 import atexit
 import os
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from ctypes import c_void_p, sizeof
@@ -21,6 +22,8 @@ def open_device(name: str, threads: int = 0) -> c_void_p:
     desc.name = name.encode()
     set_option(desc, "threads", threads)
     library.device_open(desc, handle)
+    if passed_over := library.device_get_info(handle).contents.passed_over:
+        warnings.warn(passed_over.decode(errors="replace"), RuntimeWarning, stacklevel=2)
     return handle
 
 

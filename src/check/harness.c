@@ -218,6 +218,8 @@ static trd_status run_batch(harness *h, trd_error *error)
 // Builds a case, at random if `spec` is NULL, and records it for each variant.
 static trd_status add_case(harness *h, size_t number, const void *spec, trd_error *error)
 {
+    if (h->desc->limit && number >= h->desc->limit)
+        return TRD_OK;
     trial *t = calloc(1, sizeof *t);
     if (!t || !TRD_PUSH(h->trials, t)) {
         free(t);

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 #include "cli/command.h"
 #include "common/fail.h"
@@ -62,14 +63,25 @@ static void take_report(const trd_check_report *report, void *context)
     }
 }
 
-static trd_status print_totals(const results *all, const trd_device *device, trd_error *error)
+// All that a report of a bug needs, to run the same cases on the same kind of machine.
+static json_t *whole_report(const results *all, const trd_check_desc *desc,
+                            const trd_device_info *info)
+{
+    struct utsname system = {0};
+    uname(&system);
+    return json_pack("{ss ss++++ ss ss ss ss sb sI si si si sO}", "treadle", TRD_VERSION, "system",
+                     system.sysname, " ", system.release, " ", system.machine, "device", info->name,
+                     "description", info->description, "driver", info->driver, "features",
+                     info->features, "quick", desc->quick, "seed", (json_int_t)desc->seed, "passed",
+                     all->passed, "failed", all->failed, "skipped", all->skipped, "variants",
+                     all->variants);
+}
+
+static trd_status print_totals(const results *all, const trd_check_desc *desc,
+                               const trd_device *device, trd_error *error)
 {
     if (all->json)
-        return trd_print_json(json_pack("{ss si si si sO}", "device",
-                                        trd_device_get_info(device)->name, "passed", all->passed,
-                                        "failed", all->failed, "skipped", all->skipped, "variants",
-                                        all->variants),
-                              error);
+        return trd_print_json(whole_report(all, desc, trd_device_get_info(device)), error);
     printf("%d passed, %d failed, %d skipped\n", all->passed, all->failed, all->skipped);
     return TRD_OK;
 }
@@ -100,7 +112,7 @@ static trd_status check(const trd_call *call, trd_check_desc desc, results *all,
         status = trd_check(device, &desc, take_report, all, error);
     }
     if (status == TRD_OK)
-        status = print_totals(all, device, error);
+        status = print_totals(all, &desc, device, error);
     trd_device_close(device);
     return status;
 }
@@ -116,7 +128,8 @@ static int run(trd_call *call)
         {"variant", .value = "TEXT", .text = &desc.variant,
          .help = "only the variants whose name contains TEXT"},
         {"seed", .value = "N", .number = &seed, .help = "other random cases (default: 0)"},
-        {"json", .flag = &all.json, .help = "print one JSON object"},
+        {"json", .flag = &all.json,
+         .help = "print one JSON object, to attach to a report of a bug"},
         {0},
     };
     trd_parse(call, options);

@@ -52,6 +52,8 @@ trd_status trd_open_device(const trd_call *call, trd_device **device, trd_error 
 {
     TRD_TRY(trd_device_open(&call->device, device, error));
     const trd_device_info *info = trd_device_get_info(*device);
+    if (info->passed_over)
+        trd_say("%s", info->passed_over);
     trd_say("using %s (%s)", info->name, info->description);
     return TRD_OK;
 }

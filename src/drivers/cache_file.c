@@ -17,12 +17,17 @@ typedef struct header {
     uint64_t hash;
 } header;
 
-static header header_for(const unsigned char *data, size_t size)
+uint64_t trd_hash_on(uint64_t hash, const void *data, size_t size)
 {
-    header result = {{'T', 'R', 'D', 'P', 'I', 'P', 'E', '1'}, 0xCBF29CE484222325U};
     for (size_t i = 0; i < size; i++)
-        result.hash = (result.hash ^ data[i]) * 0x100000001B3U;
-    return result;
+        hash = (hash ^ ((const unsigned char *)data)[i]) * 0x100000001B3U;
+    return hash;
+}
+
+static header header_for(const void *data, size_t size)
+{
+    return (header){{'T', 'R', 'D', 'P', 'I', 'P', 'E', '1'},
+                    trd_hash_on(TRD_HASH_START, data, size)};
 }
 
 static bool read_whole(FILE *file, void *data, size_t size)

@@ -15,7 +15,8 @@ typedef struct trd_facts {
     char driver[256];
     uint64_t memory, max_buffer;
     bool is_gpu;
-    int rank; // "auto" takes the highest; 0 is the CPU's, and a negative one is never taken
+    int index; // among the driver's devices
+    int rank;  // "auto" takes the highest; 0 is the CPU's, and a negative one is never taken
     trd_caps caps;
 } trd_facts;
 
@@ -33,11 +34,17 @@ enum { TRD_BEST_DEVICE = -1, TRD_BEST_REAL_DEVICE = -2 };
 
 typedef struct trd_open_request {
     int index;                // from 0, or one of the two above
+    uint64_t shunned;         // a bit for each index that may not be taken as the best
     uint32_t threads;         // 0: as many as the process may run on
     uint32_t without;         // feature bits
     const char *cache_folder; // NULL for none
     const void *adopt; // NULL, or the driver's own account of a device that the caller has opened
 } trd_open_request;
+
+static inline bool trd_shuns(const trd_open_request *request, int index)
+{
+    return request->shunned >> index % 64 & 1;
+}
 
 struct trd_buffer {
     trd_backend *backend;

@@ -14,13 +14,23 @@ typedef struct trd_profile_entry {
 struct trd_device {
     trd_backend backend;
     trd_device_info info;
-    char features[256];
+    char features[256], passed_over[1024];
     TRD_ARRAY(trd_pipeline *) pipelines;
     // The last is the largest and the one in use; recorded lists may still need the others.
     TRD_ARRAY(trd_buffer *) scratch;
     bool profiling;
     TRD_ARRAY(trd_profile_entry) profile;
 };
+
+// `features` is room for the text of that name.
+trd_device_info trd_device_info_of(const trd_facts *facts, char *features, size_t size);
+
+// Checks `given`, which may be NULL, and fills in what it lacks.
+trd_status trd_device_desc_read(const trd_device_desc *given, trd_device_desc *desc,
+                                trd_error *error);
+
+// NULL if no cache is to be kept. `path` is room for the answer.
+const char *trd_cache_folder_of(const trd_device_desc *desc, char *path, size_t size);
 
 // Opens a device of `driver`. `request` comes with its index and anything to adopt, and the rest is
 // filled in from `desc`, which may be NULL.

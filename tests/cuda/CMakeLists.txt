@@ -12,7 +12,7 @@ target_compile_options(cuda-stand-in PRIVATE -Wno-unused-parameter)
 # As an RPATH, its folder comes before LD_LIBRARY_PATH, where the real library may be.
 target_link_options(cuda-stand-in INTERFACE LINKER:--disable-new-dtags)
 
-treadle_add_test(cuda_driver kernel-test-support treadle cuda-stand-in)
+treadle_add_test(cuda_driver kernel-test-support treadle-objects cuda-stand-in)
 
 treadle_add_test_program(cuda_cards kernel-test-support treadle cuda-stand-in)
 if(NOT TREADLE_SANITIZE)

@@ -1,10 +1,11 @@
-// The CUDA driver's own logic, on the stand-in: opening, failures, the cache and streams.
+// The CUDA driver's own logic, on the stand-in: opening, failures, "auto" and streams.
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/fail.h"
+#include "drivers/cache_file.h"
 #include "kernels/support.h"
 #include "stand_in/stand_in.h"
 #include "treadle/cuda.h"
@@ -26,10 +27,10 @@ static int set_up(void **state)
     return 0;
 }
 
-static void auto_takes_cuda_if_the_card_is_new_enough(void **state)
+static void a_card_opens_if_it_is_new_enough(void **state)
 {
     fixture *f = *state;
-    assert_ok(f, open_named(f, "auto", ""));
+    assert_ok(f, open_named(f, "cuda", ""));
     assert_string_equal(trd_device_get_info(f->device)->name, "cuda:0");
     assert_non_null(strstr(trd_device_get_info(f->device)->features, "sm90,wgmma"));
     trd_device_close(f->device);
@@ -44,6 +45,7 @@ static void auto_takes_cuda_if_the_card_is_new_enough(void **state)
     assert_fails(f, open_named(f, "cuda", ""), TRD_UNSUPPORTED, "7.5 8.0 Vulkan");
     assert_ok(f, open_named(f, "auto", ""));
     assert_null(strstr(trd_device_get_info(f->device)->name, "cuda"));
+    assert_null(trd_device_get_info(f->device)->passed_over);
     trd_device_close(f->device);
 
     stand_in.capability = 0;
@@ -78,12 +80,12 @@ static trd_status use_everything(fixture *f, trd_commands **commands, double *se
 }
 
 // Also says how many of CUDA's calls came before the clearing up.
-static trd_status open_use_and_close(fixture *f, const char *cache_folder, int *calls)
+static trd_status open_use_and_close(fixture *f, int *calls)
 {
-    stand_in.calls = stand_in.compiled = 0;
+    stand_in.calls = 0;
     trd_commands *commands = NULL;
     double seconds = 0;
-    trd_status status = open_named(f, "cuda", cache_folder);
+    trd_status status = open_named(f, "cuda", "");
     if (status == TRD_OK)
         status = use_everything(f, &commands, &seconds);
     *calls = stand_in.calls;
@@ -99,22 +101,15 @@ static void each_failing_call_is_reported_and_leaks_nothing(void **state)
 {
     fixture *f = *state;
     int count, calls;
-    assert_ok(f, open_use_and_close(f, "", &count));
-    assert_true(count > 40);
+    assert_ok(f, open_use_and_close(f, &count));
+    assert_true(count > 30);
     for (stand_in.failing_call = 1; stand_in.failing_call <= count; stand_in.failing_call++) {
         f->error = (trd_error){0};
-        trd_status status = open_use_and_close(f, "", &calls);
+        trd_status status = open_use_and_close(f, &calls);
         assert_int_equal(status, TRD_OUT_OF_MEMORY);
         assert_true(strstr(f->error.message, "out of memory") ||
                     strstr(f->error.message, "no room"));
     }
-}
-
-static int damage(const char *path, const struct stat *facts, int kind, struct FTW *place)
-{
-    (void)facts, (void)place;
-    FILE *file = kind == FTW_F ? fopen(path, "ab") : NULL;
-    return file ? fputc('!', file) == EOF || fclose(file) : 0;
 }
 
 static int discard(const char *path, const struct stat *facts, int kind, struct FTW *place)
@@ -123,27 +118,35 @@ static int discard(const char *path, const struct stat *facts, int kind, struct 
     return remove(path);
 }
 
-static int count_compiled(fixture *f, const char *folder)
-{
-    int calls;
-    assert_ok(f, open_use_and_close(f, folder, &calls));
-    return stand_in.compiled;
-}
-
-static void a_kernel_is_compiled_once_for_each_card(void **state)
+// The stand-in computes nothing, so it fails its self-test.
+static void auto_prefers_cuda_unless_it_computes_wrongly(void **state)
 {
     fixture *f = *state;
-    char folder[] = "cuda-cache-XXXXXX";
+    char folder[] = "cuda-cache-XXXXXX", path[256];
     assert_non_null(mkdtemp(folder));
-    assert_int_equal(count_compiled(f, folder), 1);
-    assert_int_equal(count_compiled(f, folder), 0);
-    assert_int_equal(count_compiled(f, ""), 1);
+    for (int round = 0; round < 2; round++) {
+        stand_in.launches = 0;
+        assert_ok(f, open_named(f, "auto", folder));
+        const trd_device_info *info = trd_device_get_info(f->device);
+        assert_null(strstr(info->name, "cuda"));
+        assert_non_null(strstr(info->passed_over, "cuda:0 (Stand-in 90) was passed over"));
+        assert_non_null(strstr(info->passed_over, "norm gave wrong results"));
+        assert_int_equal(stand_in.launches == 0, round == 1);
+        snprintf(path, sizeof path, "%s", strstr(info->passed_over, folder));
+        trd_device_close(f->device);
+        assert_int_equal(stand_in.objects, 0);
+    }
 
-    assert_int_equal(nftw(folder, damage, 4, 0), 0);
-    assert_int_equal(count_compiled(f, folder), 1);
-    assert_int_equal(count_compiled(f, folder), 0);
-    stand_in.capability = 100;
-    assert_int_equal(count_compiled(f, folder), 1);
+    trd_cache_file_write(path, "", 1); // as after a pass
+    assert_ok(f, open_named(f, "auto", folder));
+    assert_string_equal(trd_device_get_info(f->device)->name, "cuda:0");
+    assert_null(trd_device_get_info(f->device)->passed_over);
+    trd_device_close(f->device);
+
+    stand_in.capability = 100; // another card, which the verdict does not cover
+    assert_ok(f, open_named(f, "auto", folder));
+    assert_non_null(trd_device_get_info(f->device)->passed_over);
+    trd_device_close(f->device);
     assert_int_equal(nftw(folder, discard, 4, FTW_DEPTH), 0);
 }
 
@@ -183,9 +186,9 @@ static void a_capturing_stream_takes_launches_and_refuses_waits(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup(auto_takes_cuda_if_the_card_is_new_enough, set_up),
+        cmocka_unit_test_setup(a_card_opens_if_it_is_new_enough, set_up),
         cmocka_unit_test_setup(each_failing_call_is_reported_and_leaks_nothing, set_up),
-        cmocka_unit_test_setup(a_kernel_is_compiled_once_for_each_card, set_up),
+        cmocka_unit_test_setup(auto_prefers_cuda_unless_it_computes_wrongly, set_up),
         cmocka_unit_test_setup(a_capturing_stream_takes_launches_and_refuses_waits, set_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,7 +9,7 @@
 
 void engine_start(engine *e, uint32_t api_version)
 {
-    *e = (engine){.vk.loader = dlopen(TRD_VK_LOADER, RTLD_NOW | RTLD_LOCAL)};
+    *e = (engine){.vk.loader = dlopen("libvulkan.so.1", RTLD_NOW | RTLD_LOCAL)};
     void *entry = dlsym(e->vk.loader, "vkGetInstanceProcAddr");
     assert_non_null(entry);
     memcpy(&e->vk.GetInstanceProcAddr, &entry, sizeof entry);

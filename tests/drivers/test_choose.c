@@ -9,8 +9,11 @@
 
 enum {
     PLAIN = TRD_ON_VULKAN | TRD_HAS_SUBGROUPS,
-    KHR_F16 = PLAIN | TRD_HAS_SUBGROUP_CONTROL | TRD_HAS_COOPMAT,
+    CONTROLLED = PLAIN | TRD_HAS_SUBGROUP_CONTROL,
+    KHR_F16 = CONTROLLED | TRD_HAS_COOPMAT,
     EVERY_TIER = KHR_F16 | TRD_HAS_NATIVE_F16 | TRD_HAS_COOPMAT2 | TRD_HAS_BF16_MATRICES,
+    AMPERE = TRD_ON_CUDA | TRD_HAS_COOPMAT | TRD_HAS_BF16_MATRICES,
+    HOPPER = AMPERE | TRD_HAS_SM90 | TRD_HAS_WGMMA,
 };
 
 // clang-format off
@@ -20,6 +23,22 @@ static const trd_caps khr_f16 =  {KHR_F16,       48,   1024,   49152, 32, .matri
 static const trd_caps khr_wide = {KHR_F16,       40,   256,    32768, 64, .matrix_size = 16};
 static const trd_caps plain =    {PLAIN,         36,   1024,   32768, 64, .matrix_size = 16};
 static const trd_caps least =    {TRD_ON_VULKAN, 1,    256,    16384, 1,  .matrix_size = 16};
+
+// Typical of each maker, and not read from a device. Intel's oblong matrices go unused.
+static const trd_caps makers[] = {
+    {PLAIN,      8,  1024, 32768, 32, .matrix_size = 16}, // Apple M1, through MoltenVK
+    {KHR_F16,    96, 1024, 65536, 32, .matrix_size = 16}, // AMD RDNA 3, in subgroups of 32
+    {KHR_F16,    96, 1024, 65536, 64, .matrix_size = 16}, // and of 64
+    {CONTROLLED, 64, 1024, 65536, 64, .matrix_size = 16}, // AMD Vega
+    {CONTROLLED, 32, 1024, 65536, 32, .matrix_size = 16}, // Intel Arc
+    {CONTROLLED, 8,  448,  32768, 16, .matrix_size = 16}, // Intel's integrated GPUs
+};
+static const trd_caps cuda_cards[] = {
+    {HOPPER,                132, 1024, 227 << 10, 32, .matrix_size = 16}, // H100
+    {AMPERE | TRD_HAS_SM90, 170, 1024, 99 << 10,  32, .matrix_size = 16}, // RTX 5090
+    {AMPERE,                108, 1024, 163 << 10, 32, .matrix_size = 16}, // A100
+    {AMPERE,                28,  1024, 99 << 10,  32, .matrix_size = 16}, // RTX 3060
+};
 // clang-format on
 
 #define SHAPED(type, ...)                                                                          \
@@ -151,13 +170,23 @@ static trd_type random_type(trd_random *random)
     return (trd_type)trd_random_between(random, TRD_F32, TRD_BF16);
 }
 
-static void every_problem_gets_a_kernel_that_fits(void **state)
+static void choose_paged(const trd_caps *caps, trd_type type, trd_random *random)
 {
-    (void)state;
-    const trd_caps *devices[] = {&h100, &khr_f16, &khr_wide, &plain, &least};
+    int64_t sequences = random_size(random, 8), width = random_size(random, 8);
+    trd_paged_attention_desc desc;
+    trd_op_init(&desc.op, TRD_OP_PAGED_ATTENTION, sizeof desc);
+    desc.q = desc.out = SHAPED(type, sequences, 4 * trd_random_between(random, 1, 8), width);
+    desc.k_cache = desc.v_cache =
+        SHAPED(trd_random_between(random, 0, 1) ? type : TRD_E4M3, 4096, 16, 4, width);
+    desc.page_tables = SHAPED(TRD_I32, sequences, random_size(random, 11));
+    desc.kv_lengths = SHAPED(TRD_I32, sequences);
+    choose(caps, &desc.op);
+}
+
+static void choose_at_random(const trd_caps *caps)
+{
     trd_random random = {1};
-    for (size_t round = 0; round < 10000; round++) {
-        const trd_caps *caps = devices[round % TRD_COUNT(devices)];
+    for (size_t round = 0; round < 1000; round++) {
         product p = {.gated = round % 2};
         p.rows = random_size(&random, 15);
         p.outputs = random_size(&random, 14);
@@ -171,7 +200,28 @@ static void every_problem_gets_a_kernel_that_fits(void **state)
             assert_false(variant->needs & TRD_HAS_COOPMAT);
         choose_attention(caps, p.x, p.rows, random_size(&random, 8));
         choose_for_rows(caps, p.x, p.rows, p.inputs);
+        choose_paged(caps, p.x, &random);
     }
+}
+
+static void every_problem_gets_a_kernel_that_fits(void **state)
+{
+    (void)state;
+    const trd_caps *devices[] = {&h100, &khr_f16, &khr_wide, &plain, &least};
+    for (size_t i = 0; i < TRD_COUNT(devices); i++)
+        choose_at_random(devices[i]);
+    for (size_t i = 0; i < TRD_COUNT(makers); i++)
+        choose_at_random(&makers[i]);
+}
+
+static void so_does_every_problem_on_cuda(void **state)
+{
+    (void)state;
+    extern const trd_code trd_cuda_elementwise_code;
+    if (trd_cuda_elementwise_code.size == 0)
+        skip();
+    for (size_t i = 0; i < TRD_COUNT(cuda_cards); i++)
+        choose_at_random(&cuda_cards[i]);
 }
 
 static const char *family_of(const trd_variant *variant)
@@ -201,6 +251,8 @@ static void large_problems_get_the_best_tier(void **state)
         {&h100, TRD_F16, "coopmat f16", "coopmat2 f16"},
         {&h100, TRD_BF16, "coopmat bf16", "coopmat2 bf16"},
         {&khr_f16, TRD_F16, "coopmat f16", "coopmat f16"},
+        {&makers[1], TRD_F16, "coopmat f16", "coopmat f16"},
+        {&makers[2], TRD_F16, "coopmat f16", "coopmat f16"},
         {&khr_f16, TRD_BF16, "coopmat f16", "plain"}, // a product scales its rows into range
 #else
         {&h100, TRD_F16, "plain", "plain"},   {&khr_f16, TRD_F16, "plain", "plain"},
@@ -266,6 +318,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_problem_gets_a_kernel_that_fits),
+        cmocka_unit_test(so_does_every_problem_on_cuda),
         cmocka_unit_test(large_problems_get_the_best_tier),
         cmocka_unit_test(one_row_gets_a_smaller_tile_than_many),
         cmocka_unit_test(one_row_stays_off_the_matrix_units),

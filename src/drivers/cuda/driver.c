@@ -46,7 +46,7 @@ static uint32_t features_of(int capability, uint32_t without)
 static trd_status survey(const trd_cu_api *cu, int index, uint32_t without, trd_facts *facts,
                          trd_error *error)
 {
-    *facts = (trd_facts){.is_gpu = true, .rank = 2};
+    *facts = (trd_facts){.is_gpu = true, .index = index, .rank = 2};
     CUdevice device;
     size_t memory;
     const char *doing = "describing a device";
@@ -103,20 +103,21 @@ static trd_status visit(trd_facts_visitor *visitor, void *context, trd_error *er
 }
 
 // CUDA lists the fastest first.
-static trd_status pick(trd_cu_api *cu, const trd_open_request *request, int *index,
-                       trd_facts *facts, trd_error *error)
+static trd_status pick(trd_cu_api *cu, const trd_open_request *request, trd_facts *facts,
+                       trd_error *error)
 {
     int count;
     TRD_TRY(count_devices(cu, &count, error));
     if (request->index >= count)
         return TRD_FAIL(error, TRD_UNSUPPORTED, "there is no cuda:%d: the last is cuda:%d",
                         request->index, count - 1);
-    bool any = request->index < 0;
-    for (*index = any ? 0 : request->index;; ++*index) {
-        trd_status status = survey(cu, *index, request->without, facts, error);
-        if (status != TRD_UNSUPPORTED || !any || *index == count - 1)
-            return status;
-    }
+    if (request->index >= 0)
+        return survey(cu, request->index, request->without, facts, error);
+    trd_error why = {TRD_UNSUPPORTED, "CUDA has no other device here"};
+    for (int i = 0; i < count && why.status == TRD_UNSUPPORTED; i++)
+        if (!trd_shuns(request, i) && survey(cu, i, request->without, facts, &why) == TRD_OK)
+            return TRD_OK;
+    return TRD_FAIL(error, why.status, "%s", why.message);
 }
 
 trd_cu_visit trd_cu_enter(const trd_cu_gpu *gpu)
@@ -144,13 +145,12 @@ static trd_status open_device(trd_backend *backend, const trd_open_request *requ
     if (!gpu)
         return TRD_NO_MEMORY(error);
     trd_cu_api *cu = &gpu->cu;
-    int index;
-    TRD_TRY(pick(cu, request, &index, &backend->facts, error));
+    TRD_TRY(pick(cu, request, &backend->facts, error));
     gpu->overlaps = backend->facts.caps.features & TRD_HAS_SM90 && cu->version >= OVERLAP_VERSION;
 
     const char *doing = "opening the device";
     CUcontext context;
-    TRD_CU_TRY(cu, DeviceGet(&gpu->device, index), doing, error);
+    TRD_CU_TRY(cu, DeviceGet(&gpu->device, backend->facts.index), doing, error);
     TRD_CU_TRY(cu, DevicePrimaryCtxRetain(&context, gpu->device), doing, error);
     gpu->context = context;
     trd_cu_visit visit = trd_cu_enter(gpu);

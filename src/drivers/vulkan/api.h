@@ -7,12 +7,6 @@
 
 #include "common/fail.h"
 
-#ifdef __APPLE__
-#define TRD_VK_LOADER "libvulkan.1.dylib"
-#else
-#define TRD_VK_LOADER "libvulkan.so.1"
-#endif
-
 // clang-format off
 #define TRD_VK_INSTANCE_FUNCTIONS(X)                                                               \
     X(CreateDevice) X(DestroyInstance) X(EnumerateDeviceExtensionProperties)                       \

@@ -27,6 +27,7 @@ static trd_status survey_at(const trd_vk_api *vk, const devices *found, uint32_t
     trd_vk_allowance allowed = {UINT32_MAX, without, VK_QUEUE_FAMILY_IGNORED};
     TRD_TRY(trd_vk_survey_device(vk, found->handles[index], allowed, survey, error));
     snprintf(survey->facts.name, sizeof survey->facts.name, "vulkan:%u", index);
+    survey->facts.index = (int)index;
     return TRD_OK;
 }
 
@@ -66,7 +67,8 @@ static trd_status pick(trd_vk_gpu *gpu, const trd_open_request *request, trd_err
     trd_error why = {TRD_UNSUPPORTED, "the only Vulkan devices here are software ones"};
     for (uint32_t i = 0; i < found.count; i++) {
         trd_vk_survey survey;
-        if (survey_at(&gpu->vk, &found, i, request->without, &survey, &why) == TRD_OK &&
+        if (!trd_shuns(request, (int)i) &&
+            survey_at(&gpu->vk, &found, i, request->without, &survey, &why) == TRD_OK &&
             (survey.facts.is_gpu || request->index == TRD_BEST_DEVICE) &&
             (!gpu->survey.physical || outranks(&survey.facts, &gpu->survey.facts)))
             gpu->survey = survey;

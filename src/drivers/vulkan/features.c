@@ -8,7 +8,7 @@
 static const char *const extension_names[] = {
     // in the order of their bits
     "VK_KHR_cooperative_matrix", "VK_NV_cooperative_matrix2",     "VK_KHR_shader_bfloat16",
-    "VK_NV_shader_sm_builtins",  "VK_AMD_shader_core_properties",
+    "VK_NV_shader_sm_builtins",  "VK_AMD_shader_core_properties", "VK_KHR_portability_subset",
 };
 
 // Where each feature is. An engine may enable one through the struct of its Vulkan version or
@@ -77,13 +77,18 @@ trd_status trd_vk_extensions(const trd_vk_api *vk, VkPhysicalDevice physical, ui
     return trd_vk_check(result, "listing extensions", error);
 }
 
+static void add_extension(trd_vk_chain *chain, uint32_t extension)
+{
+    if (extension)
+        chain->extensions[chain->extension_count++] = extension_names[__builtin_ctz(extension)];
+}
+
 static void add_struct(trd_vk_chain *chain, void *added, VkStructureType type, uint32_t extension)
 {
     VkBaseOutStructure base = {type, chain->head.pNext};
     memcpy(added, &base, sizeof base);
     chain->head.pNext = added;
-    if (extension)
-        chain->extensions[chain->extension_count++] = extension_names[__builtin_ctz(extension)];
+    add_extension(chain, extension);
 }
 
 // Copied, since C does not let one struct be read through the type of another.
@@ -114,9 +119,8 @@ void trd_vk_chain_init(trd_vk_chain *chain, uint32_t version, uint32_t extension
     if (extensions & TRD_VK_EXT_BF16)
         add_struct(chain, &chain->bf16,
                    VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR, TRD_VK_EXT_BF16);
-#else
-    (void)extensions;
 #endif
+    add_extension(chain, extensions & TRD_VK_EXT_PORTABILITY);
     for (void *link = &chain->head; link; link = base_of(link).pNext)
         for (size_t i = 0; i < TRD_COUNT(places); i++)
             if (places[i].type == base_of(link).sType && features & places[i].bit)

@@ -40,6 +40,7 @@ enum {
     TRD_VK_EXT_BF16 = 1 << 2,
     TRD_VK_EXT_NV_UNITS = 1 << 3, // only its properties are used, as with the next
     TRD_VK_EXT_AMD_UNITS = 1 << 4,
+    TRD_VK_EXT_PORTABILITY = 1 << 5, // must be enabled where it is offered; it limits only graphics
 };
 
 // Feature structs, linked from `head`, with the names of the extensions that they belong to.
@@ -53,7 +54,7 @@ typedef struct trd_vk_chain {
     VkPhysicalDeviceCooperativeMatrix2FeaturesNV matrix2;
     VkPhysicalDeviceShaderBfloat16FeaturesKHR bf16;
 #endif
-    const char *extensions[3];
+    const char *extensions[4];
     uint32_t extension_count;
 } trd_vk_chain;
 

@@ -144,7 +144,8 @@ static void keep_used(trd_vk_survey *survey)
         {TRD_HAS_COOPMAT2, TRD_VK_FOR_COOPMAT2, TRD_VK_EXT_MATRIX2},
         {TRD_HAS_BF16_MATRICES, TRD_VK_FOR_BF16, TRD_VK_EXT_BF16},
     };
-    survey->features = survey->extensions = 0;
+    survey->features = 0;
+    survey->extensions &= TRD_VK_EXT_PORTABILITY;
     for (size_t i = 0; i < TRD_COUNT(uses); i++) {
         if (survey->facts.caps.features & uses[i].tier) {
             survey->features |= uses[i].features;

@@ -1,0 +1,1 @@
+target_sources(treadle-objects PRIVATE find.c self_test.c)
