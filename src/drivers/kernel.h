@@ -37,6 +37,10 @@ typedef struct trd_group {
     const trd_tile *tile;
     uint32_t index;
     void *shared; // trd_caps.shared_bytes of the thread's own, 64-byte aligned, holding anything
+    // A kernel may save work with these. The thread ran group `previous` of this dispatch last, and
+    // `shared` is as that left it; or it is -1. Its next is most likely `threads` further on.
+    int64_t previous;
+    uint32_t threads;
 } trd_group;
 
 typedef void trd_host_kernel(const trd_group *group);

@@ -22,6 +22,7 @@ static const char *const properties[] = {
     "it needs quantized weights",
     "it needs weights of 8 bits",
     "it needs quantize_x, and quantized weights whose levels are integers",
+    "it needs at most 4096 inputs",
     [15] = "it needs W in f16",
     "it needs W in bf16",
     [19] = "it needs quantized weights whose blocks end with their rows",
@@ -108,7 +109,7 @@ static uint32_t type_properties(const trd_matmul_desc *desc, const trd_weights *
     if (allowed != TRD_F32 && w->matrix.f16_scale != 0)
         found |= TRD_ALLOWS_F16;
     if (desc->quantize_x && w->coding && trd_has_integer_levels(w->coding))
-        found |= TRD_ALLOWS_INT8;
+        found |= TRD_ALLOWS_INT8 | (w->inputs <= TRD_MOST_FEW_INPUTS ? TRD_FEW_INPUTS : 0);
     if (allowed == TRD_BF16)
         found |= TRD_ALLOWS_BF16;
     if (desc->x.type == TRD_F16 && w->type == TRD_F16 && lacks_type(desc, TRD_BF16))

@@ -36,15 +36,15 @@ typedef struct tally {
     uint32_t slow_item;
 } tally;
 
-static void count_run(const void *context, uint32_t item, void *scratch)
+static void count_run(const void *context, uint32_t item, int64_t previous, void *scratch)
 {
     const tally *job = context;
     volatile uint32_t *words = scratch;
+    bool own = (uintptr_t)scratch % 64 == 0 && (previous < 0 || words[0] == previous);
     for (int i = 0; i < SCRATCH_WORDS; i++)
         words[i] = item;
     if (item == job->slow_item)
         nap();
-    bool own = (uintptr_t)scratch % 64 == 0;
     for (int i = 0; i < SCRATCH_WORDS; i++)
         own = own && words[i] == item;
     job->runs[item] += own ? 1 : 1000;
@@ -76,9 +76,10 @@ typedef struct meeting {
 } meeting;
 
 // Waits for the other items, which only other threads can be running.
-static void meet(const void *context, uint32_t item, void *scratch)
+static void meet(const void *context, uint32_t item, int64_t previous, void *scratch)
 {
     (void)item;
+    (void)previous;
     (void)scratch;
     meeting *m = *(meeting *const *)context;
     sigset_t blocked;

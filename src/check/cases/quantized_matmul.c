@@ -44,9 +44,10 @@ static const trd_matmul_spec full[] = {
     // With x in 8 bits: the other formats, and more rows, outputs and inputs than a group holds.
     {5,   1064, 32,  F16,          Q(Q4_0),             0,    0,           F16,          AS_INT8},
     {2,   72,  160,  BF16,         Q(Q4_1),             F32,  0,           BF16,  AS_INT8 | SILU},
-    {70,  96,  96,   F32,          Q(Q5_0),             0,    0,  F32, AS_INT8 | AS_F16 | OUTLIERS},
+    {70,  296, 96,   F32,          Q(Q5_0),             0,    0,  F32, AS_INT8 | AS_F16 | OUTLIERS},
     {5,   33,  416,  F16,          Q(Q5_1),             F16,  F16,         F32,   AS_INT8 | RELU},
-    {65,  40,  3360, BF16,         Q(Q8_0),             0,    F32,  IN_PLACE, AS_INT8 | OUTLIERS},
+    {65,  40,  1056, BF16,         Q(Q8_0),             0,    F32,  IN_PLACE, AS_INT8 | OUTLIERS},
+    {32,  24, 16416, BF16,         Q(Q8_0),             0,    F32,         IN_PLACE,     AS_INT8},
     {8,   96,  64,   F16,          Q(IQ4_NL),           0,    0,           F16,          AS_INT8},
     {2,   72,  608,  F32,          Q(MXFP4),            BF16, 0,           F32, AS_INT8 | AS_BF16},
     {1,   96,  768,  F16,          Q(Q2_K),             0,    0,           F32,          AS_INT8},

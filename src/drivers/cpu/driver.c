@@ -109,12 +109,20 @@ static trd_status read_buffer(const trd_buffer *buffer, uint64_t offset, void *d
     return TRD_OK;
 }
 
-// Items run on from one dispatch to the next.
-static void run_group(const void *context, uint32_t item, void *scratch)
+// Its items run on from one dispatch to the next.
+typedef struct job {
+    const trd_dispatch *dispatches;
+    uint32_t threads;
+} job;
+
+static void run_group(const void *context, uint32_t item, int64_t previous, void *scratch)
 {
-    const trd_dispatch *dispatch = context;
-    for (; item >= dispatch->groups; dispatch++)
+    const job *whole = context;
+    const trd_dispatch *dispatch = whole->dispatches;
+    for (; item >= dispatch->groups; dispatch++) {
         item -= dispatch->groups;
+        previous -= dispatch->groups;
+    }
     const trd_kernel *kernel = &dispatch->pipeline->kernel;
     kernel->host(&(trd_group){
         .params = dispatch->params,
@@ -122,13 +130,22 @@ static void run_group(const void *context, uint32_t item, void *scratch)
         .tile = &kernel->tile,
         .index = dispatch->first_group + item,
         .shared = scratch,
+        .previous =
+            previous < 0 || previous >= dispatch->groups ? -1 : dispatch->first_group + previous,
+        .threads = whole->threads,
     });
+}
+
+static void run_job(const trd_backend *backend, const trd_dispatch *dispatches, uint32_t groups)
+{
+    job whole = {dispatches, backend->facts.caps.units};
+    trd_threads_run(state_of(backend)->threads, run_group, &whole, groups);
 }
 
 static trd_status launch(trd_backend *backend, const trd_dispatch *dispatch, trd_error *error)
 {
     (void)error;
-    trd_threads_run(state_of(backend)->threads, run_group, dispatch, dispatch->groups);
+    run_job(backend, dispatch, dispatch->groups);
     return TRD_OK;
 }
 
@@ -160,7 +177,7 @@ static size_t run_together(const trd_list *list, size_t first)
     while (end < list->count && !list->dispatches[end].barrier && !list->time_each &&
            list->dispatches[end].groups <= UINT32_MAX - groups)
         groups += list->dispatches[end++].groups;
-    trd_threads_run(state_of(list->backend)->threads, run_group, &list->dispatches[first], groups);
+    run_job(list->backend, &list->dispatches[first], groups);
     return end;
 }
 

@@ -117,10 +117,17 @@ static void wake(waiting_room *room)
     pthread_cond_broadcast(&room->changed);
 }
 
-// Runs what is left of one thread's share of a job.
-static void run_share(trd_threads *pool, uint32_t owner, uint64_t first, uint64_t end,
-                      void *scratch)
+// A thread's part in a job.
+typedef struct part {
+    uint64_t first, end;
+    int64_t previous;
+    void *scratch;
+} part;
+
+// Runs what is left of one thread's share.
+static void run_share(trd_threads *pool, uint32_t owner, part *own)
 {
+    const uint64_t first = own->first, end = own->end;
     _Atomic uint64_t *claimed = &pool->workers[owner].claimed;
     uint64_t done = 0;
     for (uint64_t seen = *claimed;;) {
@@ -128,7 +135,9 @@ static void run_share(trd_threads *pool, uint32_t owner, uint64_t first, uint64_
         if (ticket >= end)
             break;
         if (atomic_compare_exchange_weak(claimed, &seen, ticket + 1)) {
-            pool->task(pool->context, (uint32_t)(ticket - first), scratch);
+            uint32_t item = (uint32_t)(ticket - first);
+            pool->task(pool->context, item, own->previous, own->scratch);
+            own->previous = item;
             seen = ticket + 1;
             done++;
         }
@@ -143,9 +152,10 @@ static uint64_t take_part(trd_threads *pool, uint32_t self)
 {
     uint64_t end = pool->end, first = pool->first;
     uint32_t shares = first < end ? (uint32_t)trd_min((int64_t)(end - first), pool->count) : 0;
+    part own = {first, end, -1, pool->workers[self].scratch};
     for (uint32_t i = 0, owner = self; i < pool->count; i++) {
         if (owner < shares)
-            run_share(pool, owner, first, end, pool->workers[self].scratch);
+            run_share(pool, owner, &own);
         owner = owner + 1 < pool->count ? owner + 1 : 0;
     }
     return end;
@@ -167,7 +177,7 @@ void trd_threads_run(trd_threads *threads, trd_task *task, const void *context, 
 {
     if (items <= 1 || threads->count == 1) {
         for (uint32_t item = 0; item < items; item++)
-            task(context, item, threads->workers[0].scratch);
+            task(context, item, (int64_t)item - 1, threads->workers[0].scratch);
         return;
     }
     uint64_t first = threads->end, end = first + items;

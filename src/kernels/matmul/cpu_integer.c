@@ -5,7 +5,8 @@
 //
 // The weights are read once, as they lie, two panels at a time. A unit's codes are unpacked into
 // registers and stay there while every row of x goes by; the sums wait in the first-level cache.
-// Nothing depends on the tile or on the other rows, so neither changes a bit of the result.
+// A thread takes neighbouring tiles, and keeps the rounded x from one to the next if all of it
+// fits. Nothing depends on the tile or on the other rows, so neither changes a bit of the result.
 #include "kernels/matmul/cpu_round.h"
 #include "kernels/simd/bytes.h"
 
@@ -13,30 +14,23 @@ enum {
     PANEL = TRD_CPU_PANEL,
     STRIP = 2 * PANEL,
     VECTORS = TRD_REGISTERS / 16, // of outputs whose codes fit in the registers
-    SPANS_AHEAD = 1,
     MAX_ROWS = 64,
-    MAX_COLUMNS = 1024,
+    MAX_COLUMNS = 256,
     SUMS_STRIDE = MAX_COLUMNS + 16, // so that rows fall in different sets of the cache
-    X_UNITS = MAX_ROWS * 96,        // which leave room in a second-level cache of 512 KiB
+    X_UNITS = 14336,
 };
 
 typedef struct workspace {
     trd_rounded x[X_UNITS];
     float sums[MAX_ROWS * SUMS_STRIDE]; // those of U follow those of W in each row
+    int64_t top;                        // the first row that `x` holds
 } workspace;
 TRD_FITS_SHARED(workspace);
 
-// A block of inputs of a group's strips. Those of U are numbered on from those of W.
-typedef struct block {
-    const trd_matmul_task *t;
-    const trd_packed *packed;
-    int64_t strips_of_w, strips;
-    int64_t begin, end; // inputs
-} block;
-
 // A span of inputs of a strip.
 typedef struct place {
-    int64_t strip, input;
+    const trd_packed *matrices[2];
+    int64_t panels[2], input;
 } place;
 
 // All that the inner loops need of a place.
@@ -55,6 +49,16 @@ typedef struct operand {
     trd_bits codes[TRD_UNIT_QUADS];
     trd_vec scales[2], offsets[2];
 } operand;
+
+static int64_t count_panels(const trd_matmul_task *t)
+{
+    return trd_ceil_div(t->outputs, PANEL);
+}
+
+static int64_t count_strips(const trd_matmul_task *t)
+{
+    return t->c.gated ? count_panels(t) : trd_ceil_div(count_panels(t), 2);
+}
 
 TRD_INLINE uint32_t bits_of(uint32_t shape)
 {
@@ -142,22 +146,23 @@ TRD_INLINE void multiply_if_integer(const span *s, uint32_t shape)
         multiply_units(s, shape);
 }
 
-static place next_place(const block *b, place at)
+// A group's panels of U are numbered on from those of W. A strip that lacks one repeats its last.
+static place place_of(const trd_matmul_task *t, const trd_packed packed[2], int64_t strip,
+                      int64_t input)
 {
-    at.input += TRD_SPAN;
-    return at.input < b->end ? at : (place){at.strip + 1, b->begin};
+    int64_t own = count_panels(t), last = (t->c.gated ? 2 * own : own) - 1;
+    place at = {.input = input};
+    for (int i = 0; i < 2; i++) {
+        int64_t number = trd_min(2 * strip + i, last);
+        at.matrices[i] = &packed[number >= own];
+        at.panels[i] = t->left / PANEL + (number < own ? number : number - own);
+    }
+    return at;
 }
 
-static const trd_packed *matrix_at(const block *b, place at)
+static uint64_t codes_at(const place *at, int i)
 {
-    return &b->packed[at.strip >= b->strips_of_w];
-}
-
-// A strip that lacks its second panel has the first again.
-static int64_t panel_at(const block *b, place at, int which)
-{
-    int64_t strip = at.strip < b->strips_of_w ? at.strip : at.strip - b->strips_of_w;
-    return (b->t->left + trd_min(strip * STRIP + which * PANEL, b->t->outputs - 1)) / PANEL;
+    return trd_codes_address(at->matrices[i], at->panels[i], at->input);
 }
 
 static void fetch_bytes(uint64_t address, uint64_t size)
@@ -166,59 +171,67 @@ static void fetch_bytes(uint64_t address, uint64_t size)
         trd_fetch(address + at);
 }
 
-// Returns the address of the codes that they belong to.
-static uint64_t fetch_scales(const block *b, place at, int which)
+static void fetch_scales(const place *at, int i)
 {
-    const trd_packed *w = matrix_at(b, at);
-    uint64_t panel = trd_codes_address(w, panel_at(b, at, which), 0);
-    uint32_t unit = (uint32_t)at.input / TRD_UNIT, kind = TRD_SCALES(w->coding);
+    const trd_packed *w = at->matrices[i];
+    uint64_t panel = trd_codes_address(w, at->panels[i], 0);
+    uint32_t unit = (uint32_t)at->input / TRD_UNIT, kind = TRD_SCALES(w->coding);
     fetch_bytes(panel + trd_scale_offset(w->coding, w->inputs, 0, unit),
                 TRD_SPAN / TRD_UNIT * PANEL * trd_scale_bytes(kind));
     if (trd_has_supers(kind))
         trd_fetch(panel + trd_super_offset(w->coding, w->inputs, unit));
-    return panel + trd_codes_offset(w->coding, unit);
 }
 
-// The first weights are on their way while x is rounded. Returns the first place that is not.
-static place fetch_first(const block *b)
+// Multiplies the inputs from `begin` to `end`. Meanwhile each span fetches the next, and the last
+// fetches `after`.
+static void multiply_block(const trd_matmul_task *t, const trd_packed packed[2], int64_t begin,
+                           int64_t end, place after, workspace *w)
 {
-    place at = {0, b->begin};
-    for (int i = 0; i < SPANS_AHEAD && at.strip < b->strips; i++, at = next_place(b, at))
-        for (int which = 0; which < 2; which++)
-            fetch_bytes(fetch_scales(b, at, which),
-                        trd_codes_offset(b->packed->coding, TRD_SPAN / TRD_UNIT));
-    return at;
-}
-
-static void multiply_block(const block *b, workspace *w)
-{
-    const trd_packed *packed = b->packed;
     span s;
-    s.rows = b->t->rows;
+    s.rows = t->rows;
     for (size_t i = 0; i < sizeof s.book && TRD_BOOK_ENTRIES(packed->coding); i++)
         s.book[i] = (uint8_t)(packed->book[i] + 128);
-    place ahead = fetch_first(b);
-    trd_round_x(w->x, b->t, b->begin, b->end - b->begin);
-
-    for (place at = {0, b->begin}; at.strip < b->strips; at = next_place(b, at)) {
-        int64_t length = trd_min(b->end - at.input, TRD_SPAN);
-        for (int which = 0; which < 2; which++) {
-            int64_t panel = panel_at(b, at, which);
-            s.ahead[which] = fetch_scales(b, ahead.strip < b->strips ? ahead : at, which);
-            s.codes[which] = trd_pointer(trd_codes_address(matrix_at(b, at), panel, at.input));
-            trd_read_scales(&s.scales[which], matrix_at(b, at), panel, at.input, length);
-        }
+    place at = place_of(t, packed, 0, begin);
+    for (int64_t strip = 0, strips = count_strips(t); strip < strips;) {
+        int64_t length = trd_min(end - at.input, TRD_SPAN);
         s.units = trd_ceil_div(length, TRD_UNIT);
-        s.x = w->x + (at.input - b->begin) / TRD_UNIT * s.rows;
-        s.sums = w->sums + at.strip * STRIP;
+        s.x = w->x + (at.input - begin) / TRD_UNIT * s.rows;
+        s.sums = w->sums + strip * STRIP;
+        place next = at;
+        next.input += length;
+        if (next.input == end)
+            next = ++strip < strips ? place_of(t, packed, strip, begin) : after;
+        for (int i = 0; i < 2; i++) {
+            fetch_scales(&next, i);
+            s.ahead[i] = codes_at(&next, i);
+            s.codes[i] = trd_pointer(codes_at(&at, i));
+            trd_read_scales(&s.scales[i], at.matrices[i], at.panels[i], at.input, length);
+        }
         TRD_WITH_SHAPE(packed->coding, multiply_if_integer, &s)
-        ahead = next_place(b, ahead);
+        at = next;
     }
+}
+
+// Groups are dealt out in turn, and this gives each thread's a run of tiles. Past the last group of
+// the thread, it gives that again.
+static trd_matmul_task task_of(const trd_group *group, uint32_t turns_later)
+{
+    trd_group tile = *group;
+    const trd_matmul_params *p = group->params;
+    uint32_t gated = ((const trd_matmul_constants *)group->constants)->gated;
+    uint32_t tiles = (uint32_t)(trd_ceil_div(p->rows, group->tile->m) *
+                                trd_ceil_div((int64_t)p->outputs << gated, group->tile->n));
+    uint32_t index = group->index + turns_later * group->threads;
+    uint32_t thread = group->index % group->threads;
+    tile.index = thread * (tiles / group->threads) +
+                 (uint32_t)trd_min(thread, tiles % group->threads) +
+                 (index < tiles ? index : group->index) / group->threads;
+    return trd_find_matmul_task(&tile);
 }
 
 static void matmul(const trd_group *group)
 {
-    trd_matmul_task t = trd_find_matmul_task(group);
+    const trd_matmul_task t = task_of(group, 0), next = task_of(group, 1);
     workspace *w = group->shared;
     trd_packed packed[2];
     for (uint32_t i = 0; i <= t.c.gated; i++) {
@@ -226,31 +239,45 @@ static void matmul(const trd_group *group)
         packed[i].matrix.address = i ? t.p->up : t.p->w.address;
         trd_packed_open(&packed[i]);
     }
-    int64_t strips = trd_ceil_div(t.outputs, STRIP);
-    block b = {&t, packed, strips, t.c.gated ? 2 * strips : strips, 0, 0};
+    bool fetched = group->previous >= 0 && group->previous + group->threads == group->index;
+    place first = place_of(&t, packed, 0, 0);
+    for (int i = 0; i < 2 && !fetched; i++) {
+        fetch_scales(&first, i);
+        fetch_bytes(codes_at(&first, i), trd_codes_offset(t.c.w_coding, TRD_SPAN / TRD_UNIT));
+    }
     for (int64_t row = 0; row < t.rows; row++)
-        memset(w->sums + row * SUMS_STRIDE, 0, (size_t)b.strips * STRIP * sizeof(float));
+        memset(w->sums + row * SUMS_STRIDE, 0, (size_t)count_strips(&t) * STRIP * sizeof(float));
 
-    int64_t depth = X_UNITS / t.rows * TRD_UNIT / TRD_SPAN * TRD_SPAN;
-    for (; b.begin < t.p->inputs; b.begin = b.end) {
-        b.end = trd_min(b.begin + depth, t.p->inputs);
-        multiply_block(&b, w);
+    int64_t inputs = t.p->inputs, depth = X_UNITS / t.rows * TRD_UNIT / TRD_SPAN * TRD_SPAN;
+    bool rounded = group->previous >= 0 && w->top == t.top && inputs <= depth;
+    w->top = t.top;
+    for (int64_t begin = 0; begin < inputs; begin += depth) {
+        int64_t end = trd_min(begin + depth, inputs);
+        if (!rounded)
+            trd_round_x(w->x, &t, begin, end - begin);
+        place after = end < inputs ? place_of(&t, packed, 0, end) : place_of(&next, packed, 0, 0);
+        multiply_block(&t, packed, begin, end, after, w);
     }
     for (int64_t row = 0; row < t.rows; row++) {
         const float *sums = w->sums + row * SUMS_STRIDE;
-        trd_write_results(&t, row, sums, sums + strips * STRIP);
+        trd_write_results(&t, row, sums, sums + count_panels(&t) * PANEL);
     }
 }
 
-// About three times as fast as f32, and rounding x takes as long as 48 more columns would.
-#define VARIANT(columns)                                                                           \
+#define VARIANT(rows, columns, properties, least, relative_speed)                                  \
     {                                                                                              \
-        TRD_LEVEL_NAME "-int8-" #columns, TRD_LEVEL_NEEDS | TRD_BYTES_NEEDS, TRD_ALLOWS_INT8,      \
-            .host = matmul, .tile = {.m = MAX_ROWS, .n = (columns)},                               \
-            .speed = TRD_LEVEL_SPEED * 30 * (columns) / ((columns) + 48)                           \
+        TRD_LEVEL_NAME "-int8-" #rows "x" #columns, TRD_LEVEL_NEEDS | TRD_BYTES_NEEDS,             \
+            TRD_ALLOWS_INT8 | (properties), .host = matmul, .tile = {.m = (rows), .n = (columns)}, \
+                                            .speed = TRD_LEVEL_SPEED * (relative_speed),           \
+                                            .least_rows = (least)                                  \
     }
 
-static const trd_variant variants[] = {VARIANT(1024), VARIANT(512), VARIANT(384), VARIANT(256),
-                                       VARIANT(192),  VARIANT(128), VARIANT(64)};
+// Tiles are narrow so that fast threads can take over from slow ones: on a shared Xeon, some run at
+// a third of the speed of others. The wide one is for an x too long to be kept.
+static const trd_variant variants[] = {
+    VARIANT(64, 64, TRD_FEW_INPUTS, 8, 30),
+    VARIANT(32, 256, 0, 8, 26),
+    VARIANT(4, 32, 0, 1, 18),
+};
 
 TRD_DEFINE_CPU_TABLE(trd_matmul_integer, variants);

@@ -19,8 +19,10 @@
 #define TRD_W_PACKED (1U << 10)    // W is quantized, as kernels/packed.h lays it out
 #define TRD_W_BYTES (1U << 11)     // and its codes have 8 bits
 #define TRD_ALLOWS_INT8 (1U << 12) // its levels are integers, and x may be rounded to 8 bits
-#define TRD_W_F16 (1U << 16)       // W is f16
-#define TRD_W_BF16 (1U << 17)      // W is bf16
+#define TRD_FEW_INPUTS (1U << 13)  // and there are at most TRD_MOST_FEW_INPUTS
+#define TRD_MOST_FEW_INPUTS 4096
+#define TRD_W_F16 (1U << 16)          // W is f16
+#define TRD_W_BF16 (1U << 17)         // W is bf16
 #define TRD_W_WHOLE_BLOCKS (1U << 20) // W is quantized in blocks that end with their rows
 #define TRD_W_LINEAR (1U << 21)       // W is quantized, with no code book
 #define TRD_W_NARROW (1U << 22)       // W is f16 or bf16
