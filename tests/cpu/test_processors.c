@@ -15,8 +15,8 @@
 #include "drivers/driver.h"
 
 #define GROUPS "proc/self/cgroup"
-#define V1 "sys/fs/cgroup/cpu/"
-#define V2 "sys/fs/cgroup/"
+#define V1(name) ("sys/fs/cgroup/cpu/" name)
+#define V2(name) ("sys/fs/cgroup/" name)
 
 static void write_file(const char *root, const char *name, const char *text)
 {
@@ -58,24 +58,25 @@ static uint32_t quota_with(const char **files)
 static void version_2_takes_the_least_on_the_way_up(void **state)
 {
     (void)state;
-    assert_int_equal(QUOTA(GROUPS, "0::/\n", V2 "cpu.max", "400000 100000\n"), 4);
-    assert_int_equal(QUOTA(GROUPS, "0::/\n", V2 "cpu.max", "1000 100000\n"), 1);
-    assert_int_equal(QUOTA(GROUPS, "0::/pod/app\n", V2 "pod/app/cpu.max", "max 100000\n",
-                           V2 "pod/cpu.max", "125000 50000\n", V2 "cpu.max", "800000 100000\n",
-                           V2 "other/cpu.max", "1 100000\n"),
+    assert_int_equal(QUOTA(GROUPS, "0::/\n", V2("cpu.max"), "400000 100000\n"), 4);
+    assert_int_equal(QUOTA(GROUPS, "0::/\n", V2("cpu.max"), "1000 100000\n"), 1);
+    assert_int_equal(QUOTA(GROUPS, "0::/pod/app\n", V2("pod/app/cpu.max"), "max 100000\n",
+                           V2("pod/cpu.max"), "125000 50000\n", V2("cpu.max"), "800000 100000\n",
+                           V2("other/cpu.max"), "1 100000\n"),
                      3);
 }
 
 static void version_1_follows_the_cpu_controller(void **state)
 {
     (void)state;
-    assert_int_equal(QUOTA(GROUPS, "5:cpuset:/b\n4:cpuacct,cpu:/a\n0::/\n", V1 "a/cpu.cfs_quota_us",
-                           "600000\n", V1 "a/cpu.cfs_period_us", "100000\n",
-                           V1 "b/cpu.cfs_quota_us", "1\n", V1 "b/cpu.cfs_period_us", "100000\n"),
+    assert_int_equal(QUOTA(GROUPS, "5:cpuset:/b\n4:cpuacct,cpu:/a\n0::/\n",
+                           V1("a/cpu.cfs_quota_us"), "600000\n", V1("a/cpu.cfs_period_us"),
+                           "100000\n", V1("b/cpu.cfs_quota_us"), "1\n", V1("b/cpu.cfs_period_us"),
+                           "100000\n"),
                      6);
     // Docker mounts the container's own group as the top.
-    assert_int_equal(QUOTA(GROUPS, "4:cpu,cpuacct:/docker/f00d\n", V1 "cpu.cfs_quota_us",
-                           "150000\n", V1 "cpu.cfs_period_us", "100000\n"),
+    assert_int_equal(QUOTA(GROUPS, "4:cpu,cpuacct:/docker/f00d\n", V1("cpu.cfs_quota_us"),
+                           "150000\n", V1("cpu.cfs_period_us"), "100000\n"),
                      2);
 }
 
@@ -83,12 +84,12 @@ static void what_is_missing_or_malformed_is_no_limit(void **state)
 {
     (void)state;
     assert_int_equal(QUOTA("empty", ""), UINT32_MAX);
-    assert_int_equal(QUOTA(GROUPS, "\n0\n0:\n", V2 "cpu.max", "1 1\n"), UINT32_MAX);
-    assert_int_equal(QUOTA(GROUPS, "0::/\n", V2 "cpu.max", "max 100000\n"), UINT32_MAX);
-    assert_int_equal(QUOTA(GROUPS, "0::/\n", V2 "cpu.max", "100000 0\n"), UINT32_MAX);
-    assert_int_equal(
-        QUOTA(GROUPS, "1:cpu:/\n", V1 "cpu.cfs_quota_us", "-1\n", V1 "cpu.cfs_period_us", "100\n"),
-        UINT32_MAX);
+    assert_int_equal(QUOTA(GROUPS, "\n0\n0:\n", V2("cpu.max"), "1 1\n"), UINT32_MAX);
+    assert_int_equal(QUOTA(GROUPS, "0::/\n", V2("cpu.max"), "max 100000\n"), UINT32_MAX);
+    assert_int_equal(QUOTA(GROUPS, "0::/\n", V2("cpu.max"), "100000 0\n"), UINT32_MAX);
+    assert_int_equal(QUOTA(GROUPS, "1:cpu:/\n", V1("cpu.cfs_quota_us"), "-1\n",
+                           V1("cpu.cfs_period_us"), "100\n"),
+                     UINT32_MAX);
 }
 
 static void affinity_limits_the_count(void **state)
