@@ -8,9 +8,6 @@ VULKAN := scripts/with-vulkan
 # Lavapipe compiles slowly. So `make test` forces every variant on the quick cases, and the further
 # cases and devices get the library's own choice. Its subgroups of 4 compile the fastest.
 CHECK_VULKAN := $(VULKAN) --or-skip build/treadle check --device vulkan --variant default
-# With 512-bit vectors, lavapipe 26.2 rounds ties wrongly, and its compiler crashes on matrices and
-# on attention. These are the other operators that sum across a subgroup.
-TEAM_OPERATORS := softmax norm qk-norm-rope pool matmul sample
 PYTEST := $(VULKAN) $(TOOLS)/python -m pytest -q
 SOURCES = find $(wildcard include src python tests examples bench) -name
 FORMATTED = $(SOURCES) '*.[ch]' -o -name '*.cu' -o -name '*.cuh'
@@ -45,10 +42,11 @@ test-slow: setup-test setup-slow all ## real models, the full check, and devices
 slow-check:
 	$(CHECK_VULKAN)
 
+# With 512-bit vectors, the compiler of lavapipe 26.2 crashes on matrices.
 slow-devices:
 	build/treadle check --device cpu --variant default --without avx2
 	LP_NATIVE_VECTOR_WIDTH=128 $(CHECK_VULKAN) --quick --without subgroups
-	LP_NATIVE_VECTOR_WIDTH=512 $(CHECK_VULKAN) --quick --without coopmat $(TEAM_OPERATORS)
+	LP_NATIVE_VECTOR_WIDTH=512 $(CHECK_VULKAN) --quick --without coopmat
 
 slow-pytest:
 	$(PYTEST) -m slow

@@ -49,7 +49,7 @@ void main()
         trd_sequence s = trd_sequence_at(p, i);
         mine += slots_for(trd_tiles_of(p, s.queries), trd_parts_for(p, s, part_steps));
     }
-    uvec2 before = unpackUint2x32(running_sum(packUint2x32(mine), threads)) - mine;
+    uvec2 before = unpackUint2x32(running_sum(join_words(mine), threads)) - mine;
 
     for (uint i = begin; i < end; i++) {
         trd_sequence s = trd_sequence_at(p, i);

@@ -23,6 +23,14 @@ uvec2 widen_fp8(uint bits, uint type)
     return uvec2(sizes << 7, sizes >> 1) & 0x7F807F80u | tops & 0x80008000u;
 }
 
+// As uint(roundEven(size)), whose ties lavapipe (26.2) gets wrong with 512-bit vectors.
+uint nearest_whole(float size)
+{
+    uint whole = uint(size);
+    float rest = size - float(whole);
+    return whole + uint(rest > 0.5 || rest == 0.5 && whole % 2 == 1);
+}
+
 uint to_fp8(float value, uint type)
 {
     uint dropped = type == TRD_E4M3 ? 20 : 21, bias = type == TRD_E4M3 ? 7 : 15;
@@ -31,6 +39,6 @@ uint to_fp8(float value, uint type)
     uint up = (1u << dropped - 1) - 1 + (size >> dropped & 1);
     uint narrow = (size - ((127 - bias) << 23) + up) >> dropped;
     if (size < (128 - bias) << 23) // subnormal
-        narrow = uint(roundEven(uintBitsToFloat(size) * (type == TRD_E4M3 ? 512.0 : 65536.0)));
+        narrow = nearest_whole(uintBitsToFloat(size) * (type == TRD_E4M3 ? 512.0 : 65536.0));
     return (bits & 0x7FFFFFFFu) > 0x7F800000u ? 0x7Fu : narrow | (bits >> 24 & 0x80u);
 }

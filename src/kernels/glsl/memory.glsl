@@ -45,7 +45,7 @@ uint to_f16(float value)
     uint bits = floatBitsToUint(value), size = bits & 0x7FFFFFFFu;
     uint narrow = (size - ((127 - 15) << 23) + 0xFFFu + (size >> 13 & 1)) >> 13;
     if (size < 0x38800000u)
-        narrow = uint(roundEven(uintBitsToFloat(size) * 16777216.0));
+        narrow = nearest_whole(uintBitsToFloat(size) * 16777216.0);
     if (size >= 0x47800000u)
         narrow = size > 0x7F800000u ? 0x7E00u : 0x7C00u;
     return narrow | (bits >> 16 & 0x8000u);
