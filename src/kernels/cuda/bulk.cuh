@@ -1,5 +1,5 @@
-// sm_90's bulk copies, and the barriers in shared memory that count their bytes. For kernels built
-// with HOPPER. Shared memory is named by shared_address().
+// sm_90's bulk copies, and the barriers in shared memory that count their bytes. They need
+// has_sm90, and those without SM90 a kernel built with HOPPER. Shared memory is named by shared_address().
 #pragma once
 
 #include "kernels/cuda/kernel.cuh"
@@ -16,14 +16,14 @@ struct Maps {
 // arrived and all the bytes that they announced have come.
 INLINE void barrier_init(uint32_t barrier, uint32_t arrivals)
 {
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals)
+    asm volatile(SM90 "mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals)
                  : "memory");
 }
 
 // Follows the last barrier_init, before the group or cluster synchronizes.
 INLINE void publish_barriers()
 {
-    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+    asm volatile(SM90 "fence.mbarrier_init.release.cluster;" ::: "memory");
 }
 
 INLINE void barrier_arrive(uint32_t barrier)
@@ -48,14 +48,14 @@ INLINE void barrier_arrive_after_copies(uint32_t barrier)
 
 INLINE void barrier_arrive_expecting(uint32_t barrier, uint32_t bytes)
 {
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
+    asm volatile(SM90 "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
                  : "memory");
 }
 
 // Returns once `phase` has ended. A fresh barrier counts as having ended phase 1.
 INLINE void barrier_wait(uint32_t barrier, uint32_t phase)
 {
-    asm volatile("{.reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;"
+    asm volatile(SM90 "{.reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;"
                  "@!done bra again;}" ::"r"(barrier),
                  "r"(phase)
                  : "memory");
@@ -139,5 +139,5 @@ INLINE void store_matrices(uint32_t address, uint4 words)
 // A thread that wrote shared memory calls this before a bulk copy or a wgmma may read it there.
 INLINE void publish_shared()
 {
-    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+    asm volatile(SM90 "fence.proxy.async.shared::cta;" ::: "memory");
 }

@@ -29,6 +29,7 @@ INLINE uint2 transposed(uint2 pairs)
 
 // Eight rows. A lane has the softmax of rows 2t and 2t + 1, and the totals of only its own keys.
 struct Octet {
+    uint64_t address; // of query g
     Queries q;
     Query queries[2];
     float tops[2] = {LOWEST, LOWEST}, totals[2] = {}, sums[2 * SPANS][4] = {};
@@ -40,6 +41,18 @@ struct Octet {
     static INLINE bool is_refined()
     {
         return kv_type == TRD_BF16 && value_width <= 32;
+    }
+
+    // All that needs no wait for earlier kernels.
+    INLINE void aim(const trd_attention_params &p, const trd_work &work, uint32_t first)
+    {
+        address = trd_row_address(p.batch, work, p.q, min(first + lane() / 4, work.rows - 1));
+        asm volatile("" : "+l"(address)); // or nvcc would put it off
+        EACH(i, 2)
+        if (work.rows) {
+            queries[i] = query_at(p, work, first + lane() % 4 * 2 + i);
+            asm volatile("" : "+r"(queries[i].begin), "+r"(queries[i].count));
+        }
     }
 
     INLINE void begin_step(const trd_attention_params &p, uint32_t first)
@@ -186,13 +199,13 @@ KERNEL(256, 1) decode(PARAMS(trd_attention_params) p)
 {
     let_next_start();
     trd_batch batch = attending_batch(p.batch);
-    if (Finder::in_cluster(batch))
-        cluster_arrive<false>();
-    bool guessing = Finder::can_guess(batch);
+    uint32_t warp = warp_index();
+    Join join = {Finder::in_cluster(batch), warp};
+    join.open();
+    bool guessing = Finder::can_guess(batch, p.slopes);
     if (!guessing)
         wait_for_earlier();
 
-    uint32_t warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0); // so ptxas knows it is uniform
     char *own = dynamic_shared() + warp * room().ring;
     uint32_t ring = shared_address(own);
     Finder finder(batch);
@@ -207,33 +220,23 @@ KERNEL(256, 1) decode(PARAMS(trd_attention_params) p)
 #pragma unroll 1
         for (uint32_t step = 0; guessing && !is_split() && step < room().stages; step++)
             stream.hint(step);
-        uint64_t heads[2];
-        tile.each([&](Octet &, uint32_t first) {
-            uint32_t row = min(first + lane() / 4, work.rows - 1);
-            heads[first / 8] = trd_row_address(batch, work, p.q, row);
-        });
-        asm volatile("" : "+l"(heads[0])); // or it would be worked out after the wait
+        tile.each([&](Octet &o, uint32_t first) { o.aim(p, work, first); });
+        join.aim(p, work, 0);
         wait_for_earlier();
 
-        int32_t guessed = length;
-        uint32_t pages = stream.pages;
-        if (ragged && guessing) {
-            length = finder.load_length();
-            pages = stream.look_up(0);
-        }
 #pragma unroll 1
         for (uint32_t step = 0; step < room().stages; step++) {
             stream.fetch(step, ring + step * room().stage);
             close_batch();
         }
         if (work.rows)
-            tile.each([&](Octet &o, uint32_t first) {
-                o.q.load(heads[first / 8]);
-#pragma unroll
-                for (uint32_t i = 0; i < 2; i++)
-                    o.queries[i] = query_at(p, work, first + lane() % 4 * 2 + i);
-            });
-        if (!ragged || __all_sync(ALL_LANES, length == guessed && pages == stream.pages))
+            tile.each([&](Octet &o, uint32_t) { o.q.load(o.address); });
+        if (!ragged || !guessing)
+            break;
+        int32_t guessed = length;
+        length = finder.load_length();
+        uint32_t pages = stream.look_up(0);
+        if (__all_sync(ALL_LANES, (length == guessed) & (pages == stream.pages)))
             break;
         wait_for_batches<0>();
     }
@@ -244,6 +247,5 @@ KERNEL(256, 1) decode(PARAMS(trd_attention_params) p)
     tile.each([&](Octet &o, uint32_t) { o.q.match_keys(); });
     walk(p, stream, tile, ring);
     tile.each([&](Octet &o, uint32_t first) { o.leave(own + first * room().row); });
-    join_and_store(p, work, warp, Finder::in_cluster(batch),
-                   p.v_scale * (kv_type == TRD_BF16 ? 1 : 1 / 256.0F));
+    join.finish(p, work, p.v_scale * (kv_type == TRD_BF16 ? 1 : 1 / 256.0F));
 }

@@ -4,6 +4,7 @@
 
 #include "kernels/attention/cuda/decode_stream.cuh"
 #include "kernels/attention/cuda/results.cuh"
+#include "kernels/cuda/bulk.cuh"
 #include "kernels/cuda/cluster.cuh"
 
 INLINE float2 &totals_of(char *row)
@@ -22,48 +23,96 @@ INLINE Part join_rows(char *first, uint32_t step, uint32_t count, uint32_t colum
     });
 }
 
-// A warp takes a row at a time. The threads of a cluster have arrived once, as they began.
-INLINE void join_and_store(const trd_attention_params &p, trd_work work, uint32_t warp,
-                           bool in_cluster, float scale)
-{
-    uint32_t warps = tile_threads / WARP;
-    char *rows = dynamic_shared(), *inbox = rows + room().inbox_at;
-    uint32_t first = 0, apart = 1; // the rows that the group stores
-    uint32_t row_step = room().row, part_step = room().ring, parts = warps;
-    __syncthreads(); // the warps' rows are written
-    if (in_cluster) {
-        cluster_wait();
+// A warp takes a row at a time.
+struct Join {
+    bool in_cluster;
+    uint32_t warp;
+    uint32_t row; // the next that the warp stores
+    Result result;
+
+    static INLINE uint32_t warps()
+    {
+        return tile_threads / WARP;
+    }
+
+    // It counts the bytes that come to the inbox.
+    static INLINE uint32_t barrier()
+    {
+        return shared_address(dynamic_shared() + room().size - 16);
+    }
+
+    INLINE void open() const
+    {
+        if (!in_cluster)
+            return;
+        if (threadIdx.x == 0)
+            barrier_init(barrier(), 1);
+        publish_barriers();
+        cluster_arrive<false>();
+    }
+
+    // The kernel calls this while it waits for its keys anyway.
+    INLINE void aim(const trd_attention_params &p, trd_work work, uint32_t turn)
+    {
+        row = warp + turn * warps();
+        if (in_cluster) {
+            row = row * work.parts + work.part;
+            work.is_partial = false;
+        }
+        result = result_of(p, work, row);
+        asm volatile("" : "+l"(result.address)); // or nvcc would put it off
+    }
+
+    // Joins the group's own warps, in the place of the first one's row, and sends that.
+    INLINE void exchange(const trd_work &work) const
+    {
+        char *inbox = dynamic_shared() + room().inbox_at;
+        cluster_wait(); // all have opened
 #pragma unroll 1
-        for (uint32_t row = warp; row < work.rows; row += warps) {
-            uint32_t owner = row % work.parts;
-            char *to = in_group(owner, inbox + (row - owner + work.part) * room().row);
+        for (uint32_t index = warp; index < work.rows; index += warps()) {
+            char *own = dynamic_shared() + index * room().row;
+            Part part;
 #pragma unroll 1
             for (uint32_t column = 4 * lane(); column < value_width; column += 4 * WARP) {
-                Part part = join_rows(rows + row * row_step, part_step, parts, column);
-                *reinterpret_cast<float4 *>(to + 4 * column) = {part.sums[0], part.sums[1],
-                                                                part.sums[2], part.sums[3]};
-                if (column == 0)
-                    totals_of(to) = {part.top, part.total};
+                part = join_rows(own, room().ring, warps(), column);
+                *reinterpret_cast<float4 *>(own + 4 * column) = {part.sums[0], part.sums[1],
+                                                                 part.sums[2], part.sums[3]};
             }
+            __syncwarp(); // the totals have been read
+            if (lane() == 0)
+                totals_of(own) = {part.top, part.total};
+            publish_shared();
+            __syncwarp(); // the row is written
+            uint32_t owner = index < work.parts ? index : index % work.parts;
+            if (lane() == 0)
+                send_to_group(owner, shared_address(inbox + (index - owner + work.part) * room().row),
+                              shared_address(own), room().row, barrier());
         }
-        cluster_arrive();
-        first = work.part;
-        apart = parts = work.parts;
-        rows = inbox - first * room().row;
-        part_step = room().row;
-        work.is_partial = false;
+        uint32_t owned = __popc(__ballot_sync(ALL_LANES, lane() * work.parts + work.part < work.rows));
+        if (threadIdx.x == 0)
+            barrier_arrive_expecting(barrier(), owned * work.parts * room().row);
+        barrier_wait(barrier(), 0);
+        cluster_arrive<false>();
     }
-    uint32_t row = first + warp * apart;
-    Result result = result_of(p, work, row);
-    if (in_cluster)
-        cluster_wait(); // the inbox is written
+
+    INLINE void finish(const trd_attention_params &p, const trd_work &work, float scale)
+    {
+        __syncthreads(); // the warps' rows are written
+        if (in_cluster)
+            exchange(work);
+        char *rows = dynamic_shared() + (in_cluster ? room().inbox_at - work.part * room().row : 0);
+        uint32_t step = in_cluster ? room().row : room().ring;
+        uint32_t parts = in_cluster ? work.parts : warps();
 #pragma unroll 1
-    while (row < work.rows) {
+        for (uint32_t turn = 1; row < work.rows; turn++) {
 #pragma unroll 1
-        for (uint32_t column = 4 * lane(); column < value_width; column += 4 * WARP)
-            result.store(column, join_rows(rows + row * row_step, part_step, parts, column), scale);
-        row += warps * apart;
-        if (row < work.rows)
-            result = result_of(p, work, row);
+            for (uint32_t column = 4 * lane(); column < value_width; column += 4 * WARP)
+                result.store(column, join_rows(rows + row * room().row, step, parts, column), scale);
+            if (turn * warps() >= work.rows)
+                break;
+            aim(p, work, turn);
+        }
+        if (in_cluster)
+            cluster_wait(); // what the group sent has come
     }
-}
+};

@@ -1,5 +1,5 @@
 // The shared memory of decode.cu, for the kernel and its table. Each warp has a ring of stages, in
-// which it later leaves its rows; the group's inbox follows.
+// which it later leaves its rows; the group's inbox and a barrier follow.
 #ifndef TRD_KERNELS_ATTENTION_CUDA_DECODE_ROOM_H
 #define TRD_KERNELS_ATTENTION_CUDA_DECODE_ROOM_H
 
@@ -35,7 +35,7 @@ TRD_SHARED trd_room trd_room_for(uint32_t rows, uint32_t warps, uint32_t key_wid
     uint32_t staged = room.stages * room.stage, left = (rows * room.row + 127) / 128 * 128;
     room.ring = staged > left ? staged : left;
     room.inbox_at = warps * room.ring;
-    room.size = room.inbox_at + (rows + TRD_MAX_CLUSTER) * room.row;
+    room.size = room.inbox_at + (rows + TRD_MAX_CLUSTER) * room.row + 16;
     return room;
 }
 

@@ -25,10 +25,10 @@ struct Finder {
     }
 
     // Whether nothing but lengths and pages is read before the keys.
-    static INLINE bool can_guess(const trd_batch &batch)
+    static INLINE bool can_guess(const trd_batch &batch, uint64_t slopes)
     {
         return has_sm90 && !batch.q_starts && (!batch.schedule || schedules(batch)) &&
-               mask_type == TRD_NONE && !sparse;
+               mask_type == TRD_NONE && !sparse && !slopes;
     }
 
     INLINE Finder(const trd_batch &whole)
@@ -42,7 +42,7 @@ struct Finder {
         }
         index = min(lane(), batch.sequences - 1);
         if (!schedules(batch)) {
-            index = trd_sequence_of_slot(batch, trd_slot_of(batch, group));
+            index = sequence_of_slot(batch, trd_slot_of(batch, group));
             share = trd_share_at(batch, index);
         }
         sequence = trd_sequence_at(batch, index);
