@@ -126,7 +126,7 @@ struct Tile {
             function(octets[1], 8);
     }
 
-    INLINE void take_stage(const trd_attention_params &p, uint32_t stage, uint2 kept)
+    INLINE void score(uint32_t stage)
     {
         Reader reader = key_reader(stage);
 #pragma unroll
@@ -138,8 +138,12 @@ struct Tile {
                     multiply_add(o.products[i], keys.halves[i], o.q.pairs[2 * span + i], kv_type);
             });
         }
-        each([&](Octet &o, uint32_t) { o.weigh(p); });
-        reader = value_reader(stage + room().keys);
+    }
+
+    // `kept` has the bits of the lane's two pairs of keys that the work has.
+    INLINE void add_values(uint32_t stage, uint2 kept)
+    {
+        Reader reader = value_reader(stage + room().keys);
 #pragma unroll
         for (uint32_t span = 0; span < SPANS && span * SPAN < value_width; span++) {
             Span values = reader.span(span);
@@ -184,12 +188,16 @@ INLINE void walk(const trd_attention_params &p, Stream &stream, Tile &tile, uint
                        : (stream.has(key) ? 0xFFFF : 0) | (stream.has(key + 1) ? 0xFFFF0000 : 0);
         };
         tile.each([&](Octet &o, uint32_t) { o.begin_step(p, first); });
-        wait_for_oldest_stage();
-        tile.take_stage(p, stage, {bits_of(0), bits_of(8)});
-        __syncwarp(); // the stage has been read
         uint32_t ahead = step + room().stages;
-        stream.fetch(ahead, stage);
-        close_batch();
+        Step next = stream.step_at(ahead);
+        wait_for_oldest_stage();
+        tile.score(stage);
+        __syncwarp(); // the keys have been read
+        fetch_keys(p, next, stage);
+        tile.each([&](Octet &o, uint32_t) { o.weigh(p); });
+        tile.add_values(stage, {bits_of(0), bits_of(8)});
+        __syncwarp(); // and the values
+        fetch_values(p, next, stage);
         if ((ahead + 1) % Stream::KNOWN_STEPS == 0)
             stream.pages = stream.look_up(ahead + 1);
     }
@@ -217,20 +225,22 @@ KERNEL(256, 1) decode(PARAMS(trd_attention_params) p)
     for (;; guessing = false) {
         work = finder.find(length);
         stream.pages = stream.look_up(0);
-#pragma unroll 1
-        for (uint32_t step = 0; guessing && !is_split() && step < room().stages; step++)
-            stream.hint(step);
+        Step step = stream.step_at(0);
+        if (guessing)
+            hint(p, step);
         tile.each([&](Octet &o, uint32_t first) { o.aim(p, work, first); });
         join.aim(p, work, 0);
         wait_for_earlier();
 
-#pragma unroll 1
-        for (uint32_t step = 0; step < room().stages; step++) {
-            stream.fetch(step, ring + step * room().stage);
-            close_batch();
-        }
         if (work.rows)
             tile.each([&](Octet &o, uint32_t) { o.q.load(o.address); });
+#pragma unroll 1
+        for (uint32_t i = 0;; step = stream.step_at(i)) {
+            fetch_keys(p, step, ring + i * room().stage);
+            fetch_values(p, step, ring + i * room().stage);
+            if (room().stages == 1 || ++i == room().stages)
+                break;
+        }
         if (!ragged || !guessing)
             break;
         int32_t guessed = length;

@@ -1,9 +1,10 @@
-// Reading a stage of decode_stream.cuh as the `a` of mma.cuh, and the queries as the `b`. FP8 is
+// Reading a stage of decode_fetch.cuh as the `a` of mma.cuh, and the queries as the `b`. FP8 is
 // widened to f16, whatever the queries' type. Its words hold four entries where the instruction
 // wants two, so it is taken in another order, which the other operand or the results follow.
 #pragma once
 
-#include "kernels/attention/cuda/decode_stream.cuh"
+#include "kernels/attention/cuda/decode_fetch.cuh"
+#include "kernels/cuda/mma.cuh"
 #include "kernels/cuda/teams.cuh"
 
 // The two operands of 16 columns each that make a span.

@@ -9,7 +9,7 @@ enum {
     TRD_STAGE_KEYS = 16,
     TRD_MAX_STAGES = 4,
     TRD_RINGS_BYTES =
-        64 << 10, // in a group: with two on each unit, they keep an H100's memory busy
+        64 << 10, // in a group: enough to keep an H100's memory busy
     TRD_MAX_CLUSTER = 8,
 };
 

@@ -19,25 +19,34 @@ static uint32_t mma_shared(const trd_tile *tile, const void *constants, const tr
 }
 
 // clang-format off
-#define ROW(name, needs, expects, kernel, rows, how_fast, groups, ...)                             \
+#define ROW(name, needs, expects, kernel, rows, keys, warps, how_fast, groups, ...)                \
     {name, TRD_ON_CUDA | (needs), TRD_MAY_DECODE | (expects), &trd_cuda_attention_##kernel##_code, \
-     .tile = {.m = (rows), .k = 64, .threads = 128}, .speed = (how_fast),                          \
+     .tile = {.m = (rows), .k = (keys), .threads = 32 * (warps)}, .speed = (how_fast),             \
      .prelude = &trd_cuda_schedule, .postlude = &trd_cuda_combine, .groups_per_unit = (groups),    \
      __VA_ARGS__}
 
-#define MMA(name, needs, type, rows, speed)                                                        \
+#define MMA(name, needs, type, rows, warps, speed, groups)                                         \
     ROW(name, TRD_HAS_COOPMAT | (needs), TRD_QUADS | TRD_HEADS_ALIGNED | (type), decode, rows,     \
-        speed, 2, .shared_bytes = mma_shared, .cluster = TRD_MAX_CLUSTER)
+        TRD_STAGE_KEYS * (warps), warps, speed, groups, .shared_bytes = mma_shared,                \
+        .cluster = TRD_MAX_CLUSTER)
+
+#define BOTH_TYPES(rows, ...)                                                                      \
+    MMA("mma-decode-" #rows "-f16", 0, TRD_QKV_F16, rows, __VA_ARGS__),                            \
+    MMA("mma-decode-" #rows "-bf16", TRD_HAS_BF16_MATRICES, TRD_QKV_BF16, rows, __VA_ARGS__)
+
+#define PLAIN(name, expects, speed) ROW(name, 0, expects, decode_plain, 4, 64, 4, speed, 4, )
 
 // All are bound by memory, which the tiled rows' speeds leave out. So these speeds only put the
 // rows in order: the smallest tile that holds a sequence's rows is the fastest.
+//
+// On an H100, no more of mma's groups fit on a unit than are asked for. Where a third of four warps
+// did, they were dealt out unevenly, and took 8% longer.
 static const trd_variant rows[] = {
-    MMA("mma-decode-8-f16",   0,                     TRD_QKV_F16,  8,  370),
-    MMA("mma-decode-8-bf16",  TRD_HAS_BF16_MATRICES, TRD_QKV_BF16, 8,  370),
-    MMA("mma-decode-16-f16",  0,                     TRD_QKV_F16,  16, 680),
-    MMA("mma-decode-16-bf16", TRD_HAS_BF16_MATRICES, TRD_QKV_BF16, 16, 680),
-    ROW("decode-4",       0, TRD_QUADS, decode_plain, 4, 30, 4, .cluster = 0),
-    ROW("decode-strided", 0, 0,         decode_plain, 4, 12, 4, .cluster = 0),
+    //         rows warps speed groups
+    BOTH_TYPES(8,   8,    370,  1),
+    BOTH_TYPES(16,  4,    680,  2),
+    PLAIN("decode-4",       TRD_QUADS, 30),
+    PLAIN("decode-strided", 0,         12),
 };
 // clang-format on
 
