@@ -359,6 +359,41 @@ static void a_paged_plan_serves_smaller_calls(void **state)
     }
 }
 
+// A kernel may start early and guess its lengths and pages. Here the one before it changes them.
+static void a_list_sees_the_lengths_and_pages_that_it_writes(void **state)
+{
+    enum { TURNS = 8 };
+    fixture *f = *state;
+    for (int64_t sequences = 1; sequences <= 3; sequences += 2) {
+        trd_paged_attention_desc desc = random_paged(f, &(struct size){sequences, 1, 1104});
+        desc.q_starts = NO_TENSOR;
+        trd_paged_attention_desc alone = desc;
+        trd_tensor got[TURNS], expected[TURNS];
+        trd_commands *list;
+        assert_ok(f, trd_commands_create(f->device, &list, &f->error));
+        for (int64_t turn = 0; turn < TURNS; turn++) {
+            trd_tensor to = turn % 2 ? desc.kv_lengths : desc.page_tables, from = bound(f, to);
+            if (turn % 2)
+                alone.kv_lengths = counting(f, from, 100 * turn, 50);
+            else
+                alone.page_tables = counting(f, from, turn, 1);
+            alone.out = expected[turn] = bound(f, desc.out);
+            launch(f, &alone.op);
+
+            trd_elementwise_desc copy = elementwise(TRD_FUNCTION_COPY, to, from, NO_TENSOR);
+            desc.out = got[turn] = bound(f, desc.out);
+            assert_ok(f, trd_record(list, NULL, &copy.op, &f->error));
+            assert_ok(f, trd_record(list, NULL, &desc.op, &f->error));
+        }
+        assert_ok(f, trd_commands_submit(list, &f->error));
+        assert_ok(f, trd_commands_wait(list, &f->error));
+        trd_commands_destroy(list);
+        for (size_t turn = 0; turn < TURNS; turn++)
+            assert_agree(f, got[turn], expected[turn], 0);
+        release_memory(f);
+    }
+}
+
 static uint64_t scratch_of(fixture *f, trd_op *op)
 {
     trd_plan *made = plan_of(f, op);
@@ -472,6 +507,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(merging_refuses),
         cmocka_unit_test(a_dense_plan_serves_smaller_calls),
         cmocka_unit_test(a_paged_plan_serves_smaller_calls),
+        cmocka_unit_test(a_list_sees_the_lengths_and_pages_that_it_writes),
         cmocka_unit_test(scratch_is_at_most_linear_in_length),
         cmocka_unit_test(nan_in_unused_slots_changes_no_bit),
         cmocka_unit_test(merged_parts_of_a_context_agree_with_one_call),

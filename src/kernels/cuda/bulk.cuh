@@ -1,5 +1,6 @@
 // sm_90's bulk copies, and the barriers in shared memory that count their bytes. They need
-// has_sm90, and those without SM90 a kernel built with HOPPER. Shared memory is named by shared_address().
+// has_sm90, and those without SM90 a kernel built with HOPPER. Shared memory is named by
+// shared_address().
 #pragma once
 
 #include "kernels/cuda/kernel.cuh"
@@ -48,14 +49,16 @@ INLINE void barrier_arrive_after_copies(uint32_t barrier)
 
 INLINE void barrier_arrive_expecting(uint32_t barrier, uint32_t bytes)
 {
-    asm volatile(SM90 "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
+    asm volatile(SM90 "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier),
+                 "r"(bytes)
                  : "memory");
 }
 
 // Returns once `phase` has ended. A fresh barrier counts as having ended phase 1.
 INLINE void barrier_wait(uint32_t barrier, uint32_t phase)
 {
-    asm volatile(SM90 "{.reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;"
+    asm volatile(SM90
+                 "{.reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;"
                  "@!done bra again;}" ::"r"(barrier),
                  "r"(phase)
                  : "memory");

@@ -28,11 +28,15 @@ INLINE void cluster_wait()
 
 // Copies `bytes`, a multiple of 16, to the place `to` in another group, and counts them at its
 // barrier: see bulk.cuh. Unlike a release, this takes no trip to L2. `from` must last until then.
-INLINE void send_to_group(uint32_t rank, uint32_t to, uint32_t from, uint32_t bytes, uint32_t barrier)
+INLINE void send_to_group(uint32_t rank, uint32_t to, uint32_t from, uint32_t bytes,
+                          uint32_t barrier)
 {
-    asm volatile(SM90 "{.reg .b32 a, b; mapa.shared::cluster.u32 a, %1, %0;"
-                      "mapa.shared::cluster.u32 b, %4, %0; cp.async.bulk.shared::cluster.shared::cta"
-                      ".mbarrier::complete_tx::bytes [a], [%2], %3, [b];}" ::"r"(rank), "r"(to), "r"(from), "r"(bytes), "r"(barrier) : "memory");
+    asm volatile(SM90
+                 "{.reg .b32 a, b; mapa.shared::cluster.u32 a, %1, %0;"
+                 "mapa.shared::cluster.u32 b, %4, %0; cp.async.bulk.shared::cluster.shared::cta"
+                 ".mbarrier::complete_tx::bytes [a], [%2], %3, [b];}" ::"r"(rank),
+                 "r"(to), "r"(from), "r"(bytes), "r"(barrier)
+                 : "memory");
 }
 
 // The same place in the shared memory of another group, which must have started and not ended.

@@ -48,11 +48,11 @@ struct Octet {
     {
         address = trd_row_address(p.batch, work, p.q, min(first + lane() / 4, work.rows - 1));
         asm volatile("" : "+l"(address)); // or nvcc would put it off
-        EACH(i, 2)
-        if (work.rows) {
-            queries[i] = query_at(p, work, first + lane() % 4 * 2 + i);
-            asm volatile("" : "+r"(queries[i].begin), "+r"(queries[i].count));
-        }
+        EACH (i, 2)
+            if (work.rows) {
+                queries[i] = query_at(p, work, first + lane() % 4 * 2 + i);
+                asm volatile("" : "+r"(queries[i].begin), "+r"(queries[i].count));
+            }
     }
 
     INLINE void begin_step(const trd_attention_params &p, uint32_t first)

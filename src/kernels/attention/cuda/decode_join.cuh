@@ -85,10 +85,12 @@ struct Join {
             __syncwarp(); // the row is written
             uint32_t owner = index < work.parts ? index : index % work.parts;
             if (lane() == 0)
-                send_to_group(owner, shared_address(inbox + (index - owner + work.part) * room().row),
+                send_to_group(owner,
+                              shared_address(inbox + (index - owner + work.part) * room().row),
                               shared_address(own), room().row, barrier());
         }
-        uint32_t owned = __popc(__ballot_sync(ALL_LANES, lane() * work.parts + work.part < work.rows));
+        uint32_t owned =
+            __popc(__ballot_sync(ALL_LANES, lane() * work.parts + work.part < work.rows));
         if (threadIdx.x == 0)
             barrier_arrive_expecting(barrier(), owned * work.parts * room().row);
         barrier_wait(barrier(), 0);
@@ -107,7 +109,8 @@ struct Join {
         for (uint32_t turn = 1; row < work.rows; turn++) {
 #pragma unroll 1
             for (uint32_t column = 4 * lane(); column < value_width; column += 4 * WARP)
-                result.store(column, join_rows(rows + row * room().row, step, parts, column), scale);
+                result.store(column, join_rows(rows + row * room().row, step, parts, column),
+                             scale);
             if (turn * warps() >= work.rows)
                 break;
             aim(p, work, turn);

@@ -8,8 +8,7 @@
 enum {
     TRD_STAGE_KEYS = 16,
     TRD_MAX_STAGES = 4,
-    TRD_RINGS_BYTES =
-        64 << 10, // in a group: enough to keep an H100's memory busy
+    TRD_RINGS_BYTES = 64 << 10, // in a group: enough to keep an H100's memory busy
     TRD_MAX_CLUSTER = 8,
 };
 

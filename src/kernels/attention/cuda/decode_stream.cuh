@@ -40,8 +40,8 @@ INLINE int32_t load_fresh(uint64_t address, uint32_t index)
     return value;
 }
 
-// Where a lane's share of a step lies. In a token-major cache, it has chunk lane % 8 of each line of
-// the keys lane / 8 + 4i, which are in two halves of a page each. In a split cache, it has every
+// Where a lane's share of a step lies. In a token-major cache, it has chunk lane % 8 of each line
+// of the keys lane / 8 + 4i, which are in two halves of a page each. In a split cache, it has every
 // other chunk of key lane % 16, and half lane % 2 of every 16th column.
 struct Step {
     bool exists;
@@ -79,19 +79,23 @@ struct Stream {
 
     INLINE Step step_at(uint32_t index) const
     {
-        uint32_t first = first_key(index), count = layout_kind == TRD_LAYOUT_DENSE ? 1 : p.paging.pages;
+        uint32_t first = first_key(index),
+                 count = layout_kind == TRD_LAYOUT_DENSE ? 1 : p.paging.pages;
         Step step = {first < work.end};
         if (!step.exists)
             return step;
-        auto page_of = [&](uint32_t key) { return __shfl_sync(ALL_LANES, pages, 2 * index + key / 8); };
+        auto page_of = [&](uint32_t key) {
+            return __shfl_sync(ALL_LANES, pages, 2 * index + key / 8);
+        };
         if (is_split()) {
-            uint32_t key = lane() % 16, half = lane() % 2 * 8, page = page_of(key), other = page_of(half);
+            uint32_t key = lane() % 16, half = lane() % 2 * 8, page = page_of(key),
+                     other = page_of(half);
             step.keys[0] = address_of(p.k, page, first + key);
             step.values[0] = address_of(p.v, other, first + half);
             step.present = (page < count && has(first + key)) | (other < count) << 1;
             return step;
         }
-        EACH(i, 2) {
+        EACH (i, 2) {
             uint32_t key = first + 8 * i + lane() / 8, page = page_of(8 * i);
             step.keys[i] = address_of(p.k, page, key) + lane() % 8 * 16;
             step.values[i] = address_of(p.v, page, key) + lane() % 8 * 16;
