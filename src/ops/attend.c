@@ -11,7 +11,7 @@ enum { MAY_SPLIT = 1 << 8, MUST_SPLIT = 1 << 9 };
 // With fewer keys, another pass costs more than splitting saves (H100).
 enum { KEYS_TO_SPLIT = 192 };
 
-// A group takes this many keys in about the time that a schedule and another pass would add (H100).
+// A group takes this many keys in 10 us, so parts of no more gain little from another pass (H100).
 enum { BRIEF_KEYS = 1024 };
 
 _Static_assert(offsetof(trd_counted_params, counters) == TRD_COUNTERS_AT, "they have moved");
@@ -228,8 +228,11 @@ static bool divide_among_clusters(trd_batch *batch, int64_t largest, bool schedu
 {
     if (batch->parts == 1 || batch->partitions)
         return false;
-    int64_t even = trd_clamp(batch->partial_slots / count_tiles(batch), 1, batch->parts);
-    int64_t parts = trd_min(even, largest);
+    int64_t tiles = count_tiles(batch);
+    int64_t even = trd_clamp(batch->partial_slots / tiles, 1, batch->parts);
+    // A cluster must fit in one of the device's blocks of units, so large ones leave some idle.
+    int64_t fitting = trd_max((int64_t)batch->partial_slots * 3 / 4 / tiles, 2);
+    int64_t parts = trd_min(trd_min(even, fitting), largest);
     if (keys_seen(batch) > parts * BRIEF_KEYS && (scheduled || parts < even))
         return false;
     batch->parts = (uint32_t)parts;

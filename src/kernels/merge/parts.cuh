@@ -45,15 +45,13 @@ template <uint32_t AT_ONCE, class PartAt> INLINE Part join_parts(uint32_t count,
     for (uint32_t first = 0; first < count; first += AT_ONCE) {
         Part parts[AT_ONCE];
         float top = whole.top;
-#pragma unroll
-        for (uint32_t i = 0; i < AT_ONCE; i++) {
+        EACH (i, AT_ONCE) {
             parts[i] = part_at(min(first + i, count - 1));
             top = fmaxf(top, parts[i].top);
         }
         float shrink = weight_of(whole.top, top);
         whole = {whole.sums * shrink, top, whole.total * shrink};
-#pragma unroll
-        for (uint32_t i = 0; i < AT_ONCE; i++) {
+        EACH (i, AT_ONCE) {
             shrink = first + i < count ? weight_of(parts[i].top, top) : 0;
             whole.sums += parts[i].sums * shrink;
             whole.total += parts[i].total * shrink;

@@ -2,15 +2,10 @@
 // There, row r belongs to group r % parts, and the others send theirs to its inbox.
 #pragma once
 
-#include "kernels/attention/cuda/decode_stream.cuh"
+#include "kernels/attention/cuda/decode_shape.cuh"
 #include "kernels/attention/cuda/results.cuh"
 #include "kernels/cuda/bulk.cuh"
 #include "kernels/cuda/cluster.cuh"
-
-INLINE float2 &totals_of(char *row)
-{
-    return *reinterpret_cast<float2 *>(row + room().row - 16);
-}
 
 // Four columns of `count` rows that are `step` bytes apart.
 INLINE Part join_rows(char *first, uint32_t step, uint32_t count, uint32_t column)

@@ -85,8 +85,7 @@ struct Queries {
         uint32_t columns = width;
         bool bytes = in_bytes();
         address += lane() % 4 * (bytes ? 8 : 4);
-#pragma unroll
-        for (uint32_t i = 0; i < 2 * SPANS; i++) {
+        EACH (i, 2 * SPANS) {
             bool whole = 16 * i + 16 <= columns, half = 16 * i < columns;
             pairs[i] = {0, 0};
             if (bytes && (whole || (half && lane() % 4 < 2)))
@@ -99,7 +98,7 @@ struct Queries {
     }
 
     // To meet FP8, bf16 becomes f16, by a power of two that takes a query's largest entry to 2^14.
-    // That is exact for all entries within 2^31 of it.
+    // That is exact for all entries within a factor of 2^31 of it.
     INLINE void match_keys()
     {
         factors = {1, 1};

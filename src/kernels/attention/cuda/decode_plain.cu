@@ -36,14 +36,11 @@ struct Walk {
     INLINE float product(const uint4 (&keys)[KEYS][SPANS]) const
     {
         float dots[ROWS * KEYS] = {};
-#pragma unroll
-        for (uint32_t span = 0; span < SPANS; span++)
+        EACH (span, SPANS)
             if (span * SPAN < width)
-#pragma unroll
-                for (uint32_t key = 0; key < KEYS; key++) {
+                EACH (key, KEYS) {
                     Quad k = from_bits(keys[key][span], kv_type);
-#pragma unroll
-                    for (uint32_t row = 0; row < ROWS; row++)
+                    EACH (row, ROWS)
                         dots[row * KEYS + key] += sum_of(q[row][span] * k);
                 }
         return own_sum(dots);
@@ -57,14 +54,11 @@ struct Walk {
         total = total * shrink + weight;
 #pragma unroll
         for (uint32_t span = 0; span < SPANS && span * SPAN < value_width; span++) {
-#pragma unroll
-            for (uint32_t row = 0; row < ROWS; row++)
+            EACH (row, ROWS)
                 sums[row][span] *= __shfl_sync(ALL_LANES, shrink, row * KEYS);
-#pragma unroll
-            for (uint32_t key = 0; key < KEYS; key++) {
+            EACH (key, KEYS) {
                 Quad v = from_bits(values[key][span], kv_type);
-#pragma unroll
-                for (uint32_t row = 0; row < ROWS; row++)
+                EACH (row, ROWS)
                     sums[row][span] += v * __shfl_sync(ALL_LANES, weight, row * KEYS + key);
             }
         }
@@ -74,14 +68,13 @@ struct Walk {
 KERNEL(WARPS *WARP) decode_plain(PARAMS(trd_attention_params) p)
 {
     take_turn();
-    trd_work work = trd_find_work(attending_batch(p.batch), blockIdx.x);
+    trd_work work = find_work(p.batch, blockIdx.x);
     if (work.rows == 0)
         return;
     uint32_t warp = threadIdx.x / WARP, lane = threadIdx.x % WARP, own_row = lane / KEYS % ROWS;
     Query query = query_at(p, work, own_row);
     Walk walk;
-#pragma unroll
-    for (uint32_t i = 0; i < ROWS * SPANS; i++) {
+    EACH (i, ROWS * SPANS) {
         walk.q[i / SPANS][i % SPANS] = query_quad(p, work, i / SPANS, i % SPANS * SPAN + 4 * lane);
         walk.sums[i / SPANS][i % SPANS] = 0;
     }
@@ -93,11 +86,9 @@ KERNEL(WARPS *WARP) decode_plain(PARAMS(trd_attention_params) p)
             continue;
         uint4 keys[KEYS][SPANS] = {}, values[KEYS][SPANS] = {};
         Place places[KEYS];
-#pragma unroll
-        for (uint32_t key = 0; key < KEYS; key++)
+        EACH (key, KEYS)
             places[key] = place_of(p, work, first + key);
-#pragma unroll
-        for (uint32_t i = 0; i < KEYS * SPANS; i++) {
+        EACH (i, KEYS * SPANS) {
             uint32_t key = i % KEYS, span = i / KEYS;
             if (span * SPAN < width)
                 keys[key][span] = key_bits(p, work, places[key], span * SPAN + 4 * lane);
@@ -112,8 +103,7 @@ KERNEL(WARPS *WARP) decode_plain(PARAMS(trd_attention_params) p)
     float total = team_sum(walk.total, KEYS);
     if (lane == own_row * KEYS)
         totals[own_row][warp] = {walk.top, total};
-#pragma unroll
-    for (uint32_t i = 0; i < ROWS * SPANS; i++) {
+    EACH (i, ROWS * SPANS) {
         Quad quad = walk.sums[i / SPANS][i % SPANS];
         sums[i / SPANS][warp][i % SPANS * WARP + lane] = {quad[0], quad[1], quad[2], quad[3]};
     }

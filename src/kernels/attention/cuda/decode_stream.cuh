@@ -1,44 +1,8 @@
 // The steps of a warp of decode.cu, of 16 keys each, and where they lie in the cache.
 #pragma once
 
-#include "kernels/attention/cuda/decode_room.h"
+#include "kernels/attention/cuda/decode_shape.cuh"
 #include "kernels/attention/cuda/scores.cuh"
-
-INLINE uint32_t lane()
-{
-    return threadIdx.x % WARP;
-}
-
-INLINE trd_room room()
-{
-    return trd_room_for(tile_m, tile_threads / WARP, width, value_width, kv_type);
-}
-
-INLINE bool is_split()
-{
-    return layout_kind == TRD_LAYOUT_SPLIT;
-}
-
-INLINE bool in_bytes()
-{
-    return kv_type >= TRD_E4M3;
-}
-
-INLINE uint32_t bytes_of(uint32_t entries)
-{
-    return entries << !in_bytes();
-}
-
-// A read that may come before wait_for_earlier: it leaves nothing in L1 that could go stale.
-INLINE int32_t load_fresh(uint64_t address, uint32_t index)
-{
-    int32_t value;
-    asm volatile("ld.relaxed.gpu.global.b32 %0, [%1];"
-                 : "=r"(value)
-                 : "l"(element(address, TRD_I32, index))
-                 : "memory");
-    return value;
-}
 
 // Where a lane's share of a step lies. In a token-major cache, it has chunk lane % 8 of each line
 // of the keys lane / 8 + 4i, which are in two halves of a page each. In a split cache, it has every
@@ -114,8 +78,7 @@ struct Stream {
 #pragma unroll 1
         for (uint32_t row = 0; row < work.rows && !shown; row++) {
             Query query = query_at(p, work, row);
-#pragma unroll
-            for (uint32_t i = 0; i < 8; i++)
+            EACH (i, 8)
                 shown |= mask_at(p, query, key + i) != -INFINITY;
             shown &= pattern_shows(p, query, key);
         }

@@ -2,7 +2,7 @@
 // that it can guess them while earlier kernels still run.
 #pragma once
 
-#include "kernels/attention/cuda/decode_stream.cuh"
+#include "kernels/attention/cuda/decode_shape.cuh"
 #include "kernels/attention/cuda/shares.cuh"
 
 struct Finder {
