@@ -13,6 +13,8 @@ static const struct {
     {TRD_HAS_AVX2, "avx2"},
     {TRD_HAS_AVX512, "avx512"},
     {TRD_HAS_AVX512_VNNI, "avx512-vnni"},
+    {TRD_HAS_AVX512_BF16, "avx512-bf16"},
+    {TRD_HAS_AMX, "amx"},
     {TRD_HAS_NEON, "neon"},
     {TRD_HAS_NEON_DOT, "neon-dot"},
     {TRD_HAS_SUBGROUPS, "subgroups"},

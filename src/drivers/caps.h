@@ -24,6 +24,8 @@ enum {
 
     TRD_HAS_AVX512 = 1 << 15,      // F, BW, DQ and VL
     TRD_HAS_AVX512_VNNI = 1 << 16, // dot products of bytes
+    TRD_HAS_AVX512_BF16 = 1 << 17, // and of pairs of bf16
+    TRD_HAS_AMX = 1 << 18,         // tiles of bf16
     TRD_HAS_NEON = 1 << 19,
     TRD_HAS_NEON_DOT = 1 << 20, // dot products of bytes
     TRD_HAS_SM90 = 1 << 24,     // CUDA's clusters, bulk copies, FP8 casts and overlapping launches

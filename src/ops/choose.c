@@ -88,6 +88,10 @@ static double estimate(const trd_variant *variant, const trd_job *job, const trd
     int64_t tiles = count_tiles(job, &tile);
     double waves =
         job->divisible ? (double)tiles / caps->units : (double)trd_ceil_div(tiles, caps->units);
+    // A CPU's threads do not keep pace, so the last to finish holds the others up for part of a
+    // tile.
+    if (variant->host && caps->units > 1 && job->m > tile.m)
+        waves += 0.5;
     int64_t steps = tile.k ? trd_ceil_div(job->k, tile.k) : 1;
     double work = (double)rows * (double)columns * (double)trd_max(job->k, 1);
     double time = waves * work / variant->speed + (double)steps * variant->delay;

@@ -9,6 +9,20 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#include <sys/syscall.h>
+
+// Linux lets a process use the tiles only once it has asked, since they make signal frames larger.
+static bool may_use_amx(void)
+{
+#ifdef __linux__
+    enum { BF16_AND_TILES = 1 << 22 | 1 << 24, REQUEST_PERMISSION = 0x1023, TILE_DATA = 18 };
+    unsigned a, b, c, d;
+    return __get_cpuid_count(7, 0, &a, &b, &c, &d) && (d & BF16_AND_TILES) == BF16_AND_TILES &&
+           syscall(SYS_arch_prctl, REQUEST_PERMISSION, TILE_DATA) == 0;
+#else
+    return false;
+#endif
+}
 
 // Doing without a level also leaves out all that builds on it.
 static uint32_t find_features(uint32_t without)
@@ -24,6 +38,11 @@ static uint32_t find_features(uint32_t without)
     if (!has_avx512 || without & TRD_HAS_AVX512)
         return TRD_HAS_AVX2;
     uint32_t further = __builtin_cpu_supports("avx512vnni") ? TRD_HAS_AVX512_VNNI : 0;
+    if (__builtin_cpu_supports("avx512bf16"))
+        further |= TRD_HAS_AVX512_BF16;
+    if (further & TRD_HAS_AVX512_BF16 && !(without & (TRD_HAS_AVX512_BF16 | TRD_HAS_AMX)) &&
+        may_use_amx())
+        further |= TRD_HAS_AMX;
     return TRD_HAS_AVX2 | TRD_HAS_AVX512 | (further & ~without);
 }
 

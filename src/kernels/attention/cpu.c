@@ -75,9 +75,9 @@ static void combine(const trd_group *group)
 static const trd_variant scheduler = TRD_CPU_VARIANT("-schedule", schedule, 0, 1, .m = 1);
 static const trd_variant combiner = TRD_CPU_VARIANT("-combine", combine, 0, 1, .m = 32);
 
-#define ATTEND(suffix, kernel, properties, relative_speed, rows, keys, least)                      \
+#define ATTEND(label, feature, kernel, properties, relative_speed, rows, keys, least)              \
     {                                                                                              \
-        .name = TRD_LEVEL_NAME suffix, .needs = TRD_LEVEL_NEEDS, .expects = (properties),          \
+        .name = (label), .needs = TRD_LEVEL_NEEDS | (feature), .expects = (properties),            \
         .host = (kernel), .tile = {.m = (rows), .k = (keys)},                                      \
         .speed = TRD_LEVEL_SPEED * (relative_speed), .least_rows = (least), .groups_per_unit = 4,  \
         .prelude = &scheduler, .postlude = &combiner                                               \
@@ -85,9 +85,16 @@ static const trd_variant combiner = TRD_CPU_VARIANT("-combine", combine, 0, 1, .
 
 // A taller tile reads the keys fewer times; a shorter one gives more threads something to do.
 static const trd_variant variants[] = {
-    ATTEND("-tiled-128", trd_attend_tiled, TRD_MAY_TILE, 7.0F, TRD_TILED_ROWS, TRD_TILED_KEYS, 16),
-    ATTEND("-tiled-32", trd_attend_tiled, TRD_MAY_TILE, 6.3F, 32, TRD_TILED_KEYS, 16),
-    ATTEND("-decode", trd_attend_decode, TRD_MAY_DECODE, 3.6F, TRD_DECODE_ROWS, TRD_DECODE_KEYS, 1),
+#ifdef TRD_LEVEL_AVX512
+    ATTEND("amx-tiled-128", TRD_HAS_AMX, trd_attend_amx, TRD_MAY_TILE | TRD_QKV_BF16, 20,
+           TRD_TILED_ROWS, TRD_TILED_KEYS, 64),
+#endif
+    ATTEND(TRD_LEVEL_NAME "-tiled-128", 0, trd_attend_tiled, TRD_MAY_TILE, 7.0F, TRD_TILED_ROWS,
+           TRD_TILED_KEYS, 16),
+    ATTEND(TRD_LEVEL_NAME "-tiled-32", 0, trd_attend_tiled, TRD_MAY_TILE, 6.3F, 32, TRD_TILED_KEYS,
+           16),
+    ATTEND(TRD_LEVEL_NAME "-decode", 0, trd_attend_decode, TRD_MAY_DECODE, 3.6F, TRD_DECODE_ROWS,
+           TRD_DECODE_KEYS, 1),
 };
 
 TRD_DEFINE_CPU_TABLE(trd_attention, variants);

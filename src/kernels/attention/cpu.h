@@ -100,5 +100,6 @@ TRD_INLINE trd_vec trd_capped(trd_vec scores, float softcap)
 }
 
 trd_host_kernel trd_attend_tiled, trd_attend_decode;
+trd_host_kernel trd_attend_amx; // at the AVX-512 level alone
 
 #endif

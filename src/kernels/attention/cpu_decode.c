@@ -11,7 +11,7 @@ enum {
 
 typedef struct row_state {
     alignas(TRD_CACHE_LINE) float query[TRD_HEAD_STRIDE]; // scaled
-    float sums[TRD_HEAD_STRIDE];  // of the values by their weights
+    float sums[TRD_HEAD_STRIDE];                          // of the values by their weights
     float bias[KEYS];
     float weights[KEYS]; // and before that, the scores
     float top, total;    // the largest score so far, and the sum of exp(score - top)
@@ -44,7 +44,8 @@ TRD_INLINE void score_keys(row_state *rows, int count, const block *b, int64_t f
             trd_fetch(b->ahead.k[first + key] + offset);
             TRD_UNROLL
             for (int r = 0; r < count; r++)
-                sums[r * keys + key] = trd_fma(trd_load(rows[r].query + i), k, sums[r * keys + key]);
+                sums[r * keys + key] =
+                    trd_fma(trd_load(rows[r].query + i), k, sums[r * keys + key]);
         }
     }
     float scores[TRD_LANES];

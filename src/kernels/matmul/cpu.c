@@ -7,8 +7,6 @@
 // and to cpu_dots.c if it is row-major.
 #include "kernels/matmul/cpu.h"
 
-#include "kernels/simd/panel.h"
-
 enum {
     PANEL = TRD_CPU_PANEL,
     STRIP = TRD_STRIP_PANELS,
@@ -79,31 +77,6 @@ static void copy_panel(float *to, const trd_columns *from)
         widen_panel(to, from->first, TRD_BF16);
 }
 
-// Finds a piece's share of the fetching of what follows it: the next block of x or, after the last,
-// the lines that the results will touch.
-static void plan_fetches(trd_walk by_row[2], const trd_matmul_task *t, piece at)
-{
-    const trd_matmul_params *p = t->p;
-    if (at.input + at.depth < p->inputs) {
-        trd_line x = trd_x_line(t, 0, at.input + at.depth, at.depth);
-        uint64_t offset = 2 * at.panel * TRD_CACHE_LINE;
-        uint64_t stride = p->x_stride * trd_bytes_of(x.type);
-        if ((int64_t)offset >= at.depth * x.step)
-            offset = stride = 0;
-        by_row[0] = (trd_walk){x.address + offset, stride};
-        by_row[1] = (trd_walk){x.address + offset + TRD_CACHE_LINE, stride};
-        return;
-    }
-    int64_t column = at.panel % count_panels(t) * PANEL;
-    trd_line out = trd_line_part(trd_result_line(t, 0), column, 0);
-    trd_line residual = trd_line_part(trd_residual_line(t, 0), column, 0);
-    by_row[0] = (trd_walk){out.address, p->result_stride * trd_bytes_of(out.type)};
-    by_row[1] =
-        residual.type == TRD_NONE
-            ? by_row[0]
-            : (trd_walk){residual.address, p->residual_stride * trd_bytes_of(residual.type)};
-}
-
 // The common case, compiled with constant steps.
 static void multiply_f32_strip(trd_panel_product product)
 {
@@ -146,7 +119,8 @@ static trd_panel_product product_for(const trd_matmul_task *t, workspace *w, con
     for (int i = 0; i < STRIP; i++) {
         product.panels[i] = (const char *)w->panels[i];
         product.sums[i] = w->sums + (s->at->panel + i) * PANEL;
-        plan_fetches(&product.by_row[2 * i], t, s->at[i]);
+        trd_plan_fetches(&product.by_row[2 * i], t, s->at[i].panel, s->at->input + s->at->depth,
+                         s->at->depth);
     }
     return product;
 }
@@ -255,9 +229,8 @@ static void matmul(const trd_group *group)
 static const trd_variant variants[] = {
     TRD_CPU_VARIANT("-192x384", matmul, 0, 9.2F, .m = MAX_ROWS, .n = MAX_COLUMNS, .k = MAX_DEPTH),
     TRD_CPU_VARIANT("-96x384", matmul, 0, 9.1F, .m = 96, .n = 384, .k = MAX_DEPTH),
-    TRD_CPU_VARIANT("-128x256", matmul, 0, 9.1F, .m = 128, .n = 256, .k = MAX_DEPTH),
     TRD_CPU_VARIANT("-96x192", matmul, 0, 9.0F, .m = 96, .n = 192, .k = MAX_DEPTH),
-    TRD_CPU_VARIANT("-48x64", matmul, 0, 8.2F, .m = 48, .n = 64, .k = MAX_DEPTH),
+    TRD_CPU_VARIANT("-48x64", matmul, 0, 7.6F, .m = 48, .n = 64, .k = MAX_DEPTH),
 };
 
 TRD_DEFINE_CPU_TABLE(trd_matmul, variants);

@@ -7,7 +7,7 @@
 #include "kernels/matmul/params.h"
 #include "kernels/simd/codes.h"
 #include "kernels/simd/functions.h"
-#include "kernels/simd/line.h"
+#include "kernels/simd/panel.h"
 
 enum {
     TRD_MAX_OUTPUTS = 384, // in a tile
@@ -72,32 +72,35 @@ static inline void trd_read_x(float *to, const trd_matmul_task *t, int64_t row, 
         trd_store(to + i, trd_load(to + i) * trd_read(weights, i));
 }
 
-static inline float trd_norm_factor(const trd_matmul_task *t, int64_t row)
+// Finds one panel's share of the fetching of what follows a block of inputs: the `depth` inputs of
+// x from `next` on or, after the last, the lines that the results will touch.
+static inline void trd_plan_fetches(trd_walk by_row[2], const trd_matmul_task *t, int64_t panel,
+                                    int64_t next, int64_t depth)
 {
-    double squares = trd_sum_of_squares(trd_x_line(t, row, 0, t->p->inputs));
-    return (float)(1 / sqrt(squares / (double)trd_max(t->p->inputs, 1) + t->p->epsilon));
+    const trd_matmul_params *p = t->p;
+    if (next < p->inputs) {
+        trd_line x = trd_x_line(t, 0, next, depth);
+        uint64_t offset = 2 * panel * TRD_CACHE_LINE, stride = p->x_stride * trd_bytes_of(x.type);
+        if ((int64_t)offset >= depth * x.step)
+            offset = stride = 0;
+        by_row[0] = (trd_walk){x.address + offset, stride};
+        by_row[1] = (trd_walk){x.address + offset + TRD_CACHE_LINE, stride};
+        return;
+    }
+    int64_t column = panel % trd_ceil_div(t->outputs, TRD_CPU_PANEL) * TRD_CPU_PANEL;
+    trd_line out = trd_line_part(trd_result_line(t, 0), column, 0);
+    trd_line residual = trd_line_part(trd_residual_line(t, 0), column, 0);
+    by_row[0] = (trd_walk){out.address, p->result_stride * trd_bytes_of(out.type)};
+    by_row[1] =
+        residual.type == TRD_NONE
+            ? by_row[0]
+            : (trd_walk){residual.address, p->residual_stride * trd_bytes_of(residual.type)};
 }
 
 // Finishes a row from its sums with W and with U, which must fill whole vectors.
-static inline void trd_write_results(const trd_matmul_task *t, int64_t row, const float *sums,
-                                     const float *up_sums)
-{
-    trd_matmul_constants c = t->c;
-    trd_line bias = trd_strided_line(t->p->bias, c.bias_type, 0, 1, 0, t->left, t->outputs);
-    trd_line residual = trd_residual_line(t, row), out = trd_result_line(t, row);
-    float factor = c.x_form == TRD_X_NORMED ? trd_norm_factor(t, row) : 1;
-    for (int64_t i = 0; i < out.count; i += TRD_LANES) {
-        trd_vec value = trd_load(sums + i) * factor;
-        if (c.bias_type != TRD_NONE)
-            value += trd_read(bias, i);
-        value = trd_activate(value, c.activation);
-        if (c.gated)
-            value *= trd_load(up_sums + i) * factor;
-        if (c.residual_type != TRD_NONE)
-            value += trd_read(residual, i);
-        trd_write(out, i, value);
-    }
-}
+void TRD_AT_LEVEL(trd_write_results)(const trd_matmul_task *t, int64_t row, const float *sums,
+                                     const float *up_sums);
+#define trd_write_results TRD_AT_LEVEL(trd_write_results)
 
 // For up to TRD_DOT_ROWS rows of x, and a W whose rows have no gaps.
 void TRD_AT_LEVEL(trd_matmul_by_dots)(const trd_matmul_task *t, void *shared);

@@ -155,7 +155,13 @@ extern const trd_variant_table trd_matmul_cuda_tiles, trd_matmul_cuda_thin, trd_
     trd_matmul_cuda_columns;
 TRD_DECLARE_CPU_TABLES(trd_matmul);
 TRD_DECLARE_INTEGER_TABLES(trd_matmul_integer)
-#define ON_CPU TRD_INTEGER_TABLES(trd_matmul_integer) TRD_CPU_TABLES(trd_matmul)
+#ifdef __x86_64__
+extern const trd_variant_table trd_matmul_bf16;
+#define BF16_TABLES &trd_matmul_bf16,
+#else
+#define BF16_TABLES
+#endif
+#define ON_CPU TRD_INTEGER_TABLES(trd_matmul_integer) BF16_TABLES TRD_CPU_TABLES(trd_matmul)
 #define ON_TILES &tiled, &trd_matmul_cuda_tiles, &trd_matmul_cuda_thin
 const trd_variant_table *const trd_matmul_tables[] = {
     ON_TILES, &few, &columns, &trd_matmul_cuda_few, &trd_matmul_cuda_columns, ON_CPU, NULL};

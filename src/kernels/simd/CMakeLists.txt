@@ -5,6 +5,7 @@ set(cpu_kernels
     panel.c
     ../attention/cpu.c
     ../attention/cpu_decode.c
+    ../attention/cpu_products.c
     ../attention/cpu_task.c
     ../attention/cpu_tiled.c
     ../cache_write/cpu.c
@@ -14,6 +15,7 @@ set(cpu_kernels
     ../matmul/cpu.c
     ../matmul/cpu_codes.c
     ../matmul/cpu_dots.c
+    ../matmul/cpu_results.c
     ../merge/cpu.c
     ../norm/cpu.c
     ../pool/cpu.c
@@ -37,9 +39,8 @@ function(treadle_add_cpu_level level)
   endforeach()
 endfunction()
 
-# The same for the kernel on integer dot products, whose flags may go beyond those of its level.
-function(treadle_add_integer_level level)
-  set(cpu_kernels ../matmul/cpu_integer.c)
+# The same for one kernel that only some levels have, or whose flags go beyond those of its level.
+function(treadle_add_cpu_kernel cpu_kernels level)
   treadle_add_cpu_level(${level} ${ARGN})
 endfunction()
 
@@ -54,9 +55,11 @@ if(TREADLE_X86_64)
   treadle_add_cpu_level(avx2 -DTRD_LEVEL_AVX2 ${avx2})
   set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
   treadle_add_cpu_level(avx512 -DTRD_LEVEL_AVX512 ${avx512})
-  treadle_add_integer_level(avx2 -DTRD_LEVEL_AVX2 ${avx2})
-  treadle_add_integer_level(avx512 -DTRD_LEVEL_AVX512 ${avx512} -mavx512vnni)
+  treadle_add_cpu_kernel(../matmul/cpu_integer.c avx2 -DTRD_LEVEL_AVX2 ${avx2})
+  treadle_add_cpu_kernel(../matmul/cpu_integer.c avx512 -DTRD_LEVEL_AVX512 ${avx512} -mavx512vnni)
+  treadle_add_cpu_kernel(../matmul/cpu_bf16.c avx512 -DTRD_LEVEL_AVX512 ${avx512})
+  treadle_add_cpu_kernel(../attention/cpu_amx.c avx512 -DTRD_LEVEL_AVX512 ${avx512})
 elseif(TREADLE_ARM64)
   treadle_add_cpu_level(neon -DTRD_LEVEL_NEON)
-  treadle_add_integer_level(neon -DTRD_LEVEL_NEON -march=armv8.2-a+dotprod)
+  treadle_add_cpu_kernel(../matmul/cpu_integer.c neon -DTRD_LEVEL_NEON -march=armv8.2-a+dotprod)
 endif()

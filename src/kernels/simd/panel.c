@@ -53,6 +53,7 @@ void trd_panel_write(const trd_columns *to, const float *panel)
     for (int column = 0; column < to->count; column += TRD_LANES) {
         for (int64_t row = 0; row < to->first.count; row += TRD_LANES) {
             trd_vec square[TRD_LANES];
+            TRD_UNROLL
             for (int i = 0; i < TRD_LANES; i++)
                 square[i] = trd_load(panel + (row + i) * TRD_CPU_PANEL + column);
             trd_transpose_square(square);
