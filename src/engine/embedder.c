@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "common/numbers.h"
 #include "common/sized.h"
 #include "formats/gguf/file.h"
 #include "formats/gguf/settings.h"
@@ -11,8 +12,9 @@
 enum {
     // Enough rows to fill a large GPU in every product, in 0.3 GiB for Qwen3-Embedding-0.6B.
     GPU_BATCH_TOKENS = 16384,
-    // A CPU gains nothing from more, and its activations would leave the cache.
+    // A CPU's activations should stay in its cache, but each thread needs a few tall tiles.
     CPU_BATCH_TOKENS = 1024,
+    THREAD_BATCH_TOKENS = 192,
     MOST_BATCH_TOKENS = 1 << 24,
     // Bounds the host memory for a batch's vectors.
     MOST_BATCH_SEQUENCES = 2048,
@@ -149,7 +151,9 @@ static trd_status install(trd_embedder *embedder, trd_device *device, const trd_
 {
     const trd_config *config = &embedder->config;
     const trd_device_info *about = trd_device_get_info(device);
-    uint64_t suitable = about->is_gpu ? GPU_BATCH_TOKENS : CPU_BATCH_TOKENS;
+    uint64_t suitable = about->is_gpu ? GPU_BATCH_TOKENS
+                                      : trd_clamp((int64_t)about->threads * THREAD_BATCH_TOKENS,
+                                                  CPU_BATCH_TOKENS, GPU_BATCH_TOKENS);
     trd_embedder_info *info = &embedder->info;
     *info = (trd_embedder_info){
         .architecture = config->architecture,
@@ -165,6 +169,8 @@ static trd_status install(trd_embedder *embedder, trd_device *device, const trd_
     embedder->batch_limit = (trd_shape){(int64_t)info->batch_tokens, MOST_BATCH_SEQUENCES};
     TRD_TRY(trd_model_create(device, config, embedder->checkpoint, info->precision,
                              &embedder->model, error));
+    // A CPU uses that only where it has AMX, and then keeps about 16 bits.
+    embedder->model->allows_f16 = desc->precision == TRD_NONE && about->threads > 0;
     return trd_passes_create(device, embedder->model, embedder->settings.poolings,
                              &embedder->passes, error);
 }

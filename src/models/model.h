@@ -41,6 +41,7 @@ typedef struct trd_layer {
 typedef struct trd_model {
     trd_config config;
     trd_type precision; // of the activations, but for the residual stream, which is f32
+    bool allows_f16;    // products of f32 activations may have the accuracy of f16
     bool quantizes_x;   // products with quantized weights may round theirs to 8 bits
 
     const trd_weights *token_table;

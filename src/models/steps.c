@@ -27,6 +27,7 @@ trd_steps trd_steps_of(const trd_model *model, const trd_forward *forward, trd_c
         .config = config,
         .forward = forward,
         .commands = commands,
+        .allows_f16 = model->allows_f16,
         .quantizes_x = model->quantizes_x,
         .error = error,
         .hidden = rows_of(forward, TRD_AREA_HIDDEN, TRD_F32, config->hidden),
@@ -90,6 +91,7 @@ trd_matmul_desc trd_product_of(const trd_steps *steps, const trd_part *part, trd
     desc.x = x;
     desc.weights = part->weights;
     desc.bias = part->bias;
+    desc.precision = steps->allows_f16 ? TRD_F16 : TRD_F32;
     desc.quantize_x = steps->quantizes_x;
     desc.out = out;
     return desc;

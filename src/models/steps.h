@@ -10,7 +10,7 @@ typedef struct trd_steps {
     const trd_config *config;
     const trd_forward *forward;
     trd_commands *commands;
-    bool quantizes_x;
+    bool allows_f16, quantizes_x;
     trd_status status;
     trd_error *error;
 
