@@ -12,17 +12,12 @@ enum { PANEL = TRD_CPU_PANEL, STRIP = TRD_STRIP_PANELS, KEYS = TRD_TILED_KEYS };
 
 typedef trd_line line_finder(const trd_task *t, uint32_t row);
 
-// Finds a line for each row, and starts to fetch it.
 static trd_columns columns_of(const trd_task *t, trd_span rows, line_finder *line_of,
                               uint64_t *addresses)
 {
-    trd_line first = line_of(t, rows.first);
-    for (uint32_t i = 0; i < rows.count; i++) {
+    for (uint32_t i = 0; i < rows.count; i++)
         addresses[i] = line_of(t, rows.first + i).address;
-        for (int64_t byte = 0; byte < first.count * first.step; byte += TRD_CACHE_LINE)
-            trd_fetch(addresses[i] + byte);
-    }
-    return (trd_columns){first, .count = rows.count, .addresses = addresses};
+    return (trd_columns){line_of(t, rows.first), .count = rows.count, .addresses = addresses};
 }
 
 // Turns scores into weights, and brings what came before to the new top.
@@ -135,6 +130,13 @@ static void begin_panel(const trd_task *t, trd_row_panel *panel, trd_tiled_space
     uint64_t addresses[PANEL];
     trd_columns queries = columns_of(t, panel->rows, trd_query_line, addresses);
     panel->results = columns_of(t, panel->rows, trd_result_line, panel->result_addresses);
+    for (int64_t i = 0; i < queries.count; i++) {
+        for (int64_t byte = 0; byte < t->c->width * queries.first.step; byte += TRD_CACHE_LINE)
+            trd_fetch(addresses[i] + byte);
+        trd_line result = panel->results.first;
+        result.address = panel->result_addresses[i];
+        trd_claim(result);
+    }
     trd_panel_read(panel->queries, &queries);
     memset(panel->sums, 0, PANEL * value_width * sizeof(float));
     for (int column = 0; column < PANEL; column += TRD_LANES) {

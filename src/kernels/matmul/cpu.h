@@ -22,14 +22,16 @@ typedef struct trd_matmul_task {
     int64_t left, outputs; // rows of W, and of U
 } trd_matmul_task;
 
+// Groups are dealt to the threads in turn. Counting them down the columns tends to leave each
+// thread the same rows, in its own cache, from one product to the next.
 TRD_INLINE trd_matmul_task trd_find_matmul_task(const trd_group *group)
 {
     trd_matmul_task t = {.p = group->params, .c = *(const trd_matmul_constants *)group->constants};
     int64_t width = t.c.gated ? group->tile->n / 2 : group->tile->n;
-    int64_t across = trd_ceil_div(t.p->outputs, width);
-    t.top = group->index / across * group->tile->m;
+    int64_t down = trd_ceil_div(t.p->rows, group->tile->m);
+    t.top = group->index % down * group->tile->m;
     t.rows = trd_min(group->tile->m, t.p->rows - t.top);
-    t.left = group->index % across * width;
+    t.left = group->index / down * width;
     t.outputs = trd_min(width, t.p->outputs - t.left);
     return t;
 }
@@ -74,7 +76,7 @@ static inline void trd_read_x(float *to, const trd_matmul_task *t, int64_t row, 
 
 // Finds one panel's share of the fetching of what follows a block of inputs: the `depth` inputs of
 // x from `next` on or, after the last, the lines that the results will touch.
-static inline void trd_plan_fetches(trd_walk by_row[2], const trd_matmul_task *t, int64_t panel,
+static inline void trd_plan_fetches(trd_row_walk by_row[2], const trd_matmul_task *t, int64_t panel,
                                     int64_t next, int64_t depth)
 {
     const trd_matmul_params *p = t->p;
@@ -83,18 +85,19 @@ static inline void trd_plan_fetches(trd_walk by_row[2], const trd_matmul_task *t
         uint64_t offset = 2 * panel * TRD_CACHE_LINE, stride = p->x_stride * trd_bytes_of(x.type);
         if ((int64_t)offset >= depth * x.step)
             offset = stride = 0;
-        by_row[0] = (trd_walk){x.address + offset, stride};
-        by_row[1] = (trd_walk){x.address + offset + TRD_CACHE_LINE, stride};
+        by_row[0] = (trd_row_walk){{x.address + offset, stride}, false};
+        by_row[1] = (trd_row_walk){{x.address + offset + TRD_CACHE_LINE, stride}, false};
         return;
     }
     int64_t column = panel % trd_ceil_div(t->outputs, TRD_CPU_PANEL) * TRD_CPU_PANEL;
     trd_line out = trd_line_part(trd_result_line(t, 0), column, 0);
     trd_line residual = trd_line_part(trd_residual_line(t, 0), column, 0);
-    by_row[0] = (trd_walk){out.address, p->result_stride * trd_bytes_of(out.type)};
+    by_row[0] = (trd_row_walk){{out.address, p->result_stride * trd_bytes_of(out.type)}, true};
     by_row[1] =
-        residual.type == TRD_NONE
+        residual.type == TRD_NONE || residual.address == out.address
             ? by_row[0]
-            : (trd_walk){residual.address, p->residual_stride * trd_bytes_of(residual.type)};
+            : (trd_row_walk){{residual.address, p->residual_stride * trd_bytes_of(residual.type)},
+                             false};
 }
 
 // Finishes a row from its sums with W and with U, which must fill whole vectors.

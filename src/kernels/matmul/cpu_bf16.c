@@ -20,7 +20,7 @@ enum {
     SUMS_STRIDE = TRD_MAX_OUTPUTS + PANEL,
 };
 
-// Squares come in twos, for the halves of SIDE, and are ordered by part, chunk and then rows.
+// Squares come in twos, for the halves of SIDE, and are ordered by rows, then chunk, then part.
 typedef struct workspace {
     trd_square w[W_SQUARES], x[MAX_ROWS / PANEL * W_SQUARES / 2 * MAX_PARTS];
     float sums[MAX_ROWS * SUMS_STRIDE]; // those of U follow those of W in each row
@@ -128,7 +128,8 @@ static void stage_panel(trd_square *to, const block *b, int64_t panel)
 
 // Cache lines to fetch with each chunk: of both panels of the next strip, and for some rows.
 typedef struct fetches {
-    trd_walk panels[2], by_row[4];
+    trd_walk panels[2];
+    trd_row_walk by_row[4];
     int64_t lines, rows;
 } fetches;
 
@@ -157,19 +158,18 @@ TRD_INLINE void fetch_some(fetches *f)
     for (int64_t i = 0; i < f->rows; i++) {
         TRD_UNROLL
         for (int walk = 0; walk < 4; walk++)
-            trd_fetch_next(&f->by_row[walk]);
+            trd_fetch_next_row(&f->by_row[walk]);
     }
 }
 
 // As trd_sums_add, but squares stay in their tiles for as long as they serve.
-TRD_INLINE void multiply_by_tiles(float *sums, const trd_square *x, const trd_square *w,
+TRD_INLINE void multiply_by_tiles(trd_sums sums, const trd_square *x, const trd_square *w,
                                   const block *b, fetches *f)
 {
-    trd_sums squares = {sums, SUMS_STRIDE, PANEL * SUMS_STRIDE, PANEL};
     if (b->input == 0)
         trd_sums_zero();
     else
-        trd_sums_load(squares);
+        trd_sums_load(sums);
     for (int64_t chunk = 0; chunk < b->chunks; chunk++, w += 2 * b->w_parts) {
         for (int i = 0; i < b->x_parts; i++, x += 2) {
             for (int j = 0; j < b->w_parts && i + j < b->order; j++) {
@@ -190,7 +190,7 @@ TRD_INLINE void multiply_by_tiles(float *sums, const trd_square *x, const trd_sq
         }
         fetch_some(f);
     }
-    trd_sums_store(squares);
+    trd_sums_store(sums);
 }
 
 // The same for single parts, without AMX.
@@ -232,7 +232,8 @@ static void multiply_block(block b, workspace *w, bool tiles)
             float *sums = w->sums + row * SUMS_STRIDE + panel * PANEL;
             const trd_square *x = w->x + row / PANEL * b.chunks * b.x_parts;
             if (tiles)
-                multiply_by_tiles(sums, x, w->w, &b, &f);
+                multiply_by_tiles((trd_sums){sums, SUMS_STRIDE, PANEL * SUMS_STRIDE, PANEL}, x,
+                                  w->w, &b, &f);
             else
                 multiply_by_dots(sums, x, w->w, &b, &f);
         }
@@ -305,15 +306,16 @@ static void by_dots(const trd_group *group)
 
 #define AMX_ROWS(name, kernel, properties, speed)                                                  \
     ROW(name, TRD_HAS_AMX, kernel, properties, speed, 128, 384),                                   \
-        ROW(name, TRD_HAS_AMX, kernel, properties, 0.9F * (speed), 128, 128),                      \
-        ROW(name, TRD_HAS_AMX, kernel, properties, 0.75F * (speed), 64, 64)
+        ROW(name, TRD_HAS_AMX, kernel, properties, 0.97F * (speed), 96, 384),                      \
+        ROW(name, TRD_HAS_AMX, kernel, properties, 0.75F * (speed), 128, 128),                     \
+        ROW(name, TRD_HAS_AMX, kernel, properties, 0.6F * (speed), 64, 64)
 
 // Speeds are beside those of cpu.c, on 16 threads of a Sapphire Rapids. The last is not measured:
 // that processor's dot product is slower than its f32, and it is meant for those without AMX.
 static const trd_variant variants[] = {
     AMX_ROWS("amx-bf16", first_order, TRD_ALLOWS_BF16, 36),
-    AMX_ROWS("amx-16-bit", second_order, TRD_ALLOWS_F16, 15),
-    AMX_ROWS("amx-exact", third_order, TRD_W_BF16, 14),
+    AMX_ROWS("amx-16-bit", second_order, TRD_ALLOWS_F16, 18),
+    AMX_ROWS("amx-exact", third_order, TRD_W_BF16, 17),
     ROW("avx512-bf16", TRD_HAS_AVX512_BF16, by_dots, TRD_ALLOWS_BF16, 11, 128, 192),
 };
 

@@ -34,6 +34,7 @@ static void norm_row(const trd_norm_params *p, trd_norm_constants c, uint32_t ro
     trd_line weight = trd_dense_line(p->weight, c.weight_type, x.count);
     trd_line bias = trd_dense_line(p->bias, c.bias_type, x.count);
 
+    trd_claim(out);
     moments m =
         c.centred ? central_moments(x) : (moments){0, trd_sum_of_squares(x) / (double)x.count};
     float mean = (float)m.mean, rest_of_mean = (float)(m.mean - mean);

@@ -91,6 +91,13 @@ TRD_INLINE void trd_write(trd_line line, int64_t first, trd_vec value)
         TRD_AT_LEVEL(trd_write_lanes)(address, line.type, line.step, line.count - first, value);
 }
 
+// Starts to fetch a line that has no gaps, and is about to be written.
+TRD_INLINE void trd_claim(trd_line line)
+{
+    for (int64_t at = 0; line.direct > 0 && at < line.count * line.step; at += TRD_CACHE_LINE)
+        trd_fetch_to_write(line.address + at);
+}
+
 // Copies a line to f32, filling out the last vector with zeros.
 TRD_INLINE void trd_read_all(float *to, trd_line line)
 {

@@ -37,6 +37,21 @@ TRD_INLINE void trd_fetch_next(trd_walk *walk)
     walk->address += walk->step;
 }
 
+// The same, for lines that may be about to be written.
+typedef struct trd_row_walk {
+    trd_walk walk;
+    bool to_write;
+} trd_row_walk;
+
+TRD_INLINE void trd_fetch_next_row(trd_row_walk *rows)
+{
+    if (rows->to_write)
+        trd_fetch_to_write(rows->walk.address);
+    else
+        trd_fetch(rows->walk.address);
+    rows->walk.address += rows->walk.step;
+}
+
 // Strides and steps are in elements.
 typedef struct trd_panel_product {
     const float *a;
@@ -49,7 +64,8 @@ typedef struct trd_panel_product {
     bool add; // to what `sums` hold, in one step: short runs of terms keep a long sum accurate
     // Cache lines to fetch meanwhile, for each panel: one for each step of each pass over it, and
     // two for each row.
-    trd_walk by_step[TRD_STRIP_PANELS], by_row[2 * TRD_STRIP_PANELS];
+    trd_walk by_step[TRD_STRIP_PANELS];
+    trd_row_walk by_row[2 * TRD_STRIP_PANELS];
 } trd_panel_product;
 
 // What a product is compiled for. These should be constants.
@@ -72,7 +88,7 @@ TRD_INLINE void trd_panel_pass(trd_panel_product *p, int rows, trd_panel_form fo
     for (int r = 0; form.fetch && r < rows; r++) {
         TRD_UNROLL
         for (int i = 0; i < 2 * form.panels; i++)
-            trd_fetch_next(&p->by_row[i]);
+            trd_fetch_next_row(&p->by_row[i]);
     }
     TRD_UNROLL_PANEL
     for (int64_t k = 0; k < p->depth; k++) {

@@ -54,12 +54,11 @@ TRD_INLINE void trd_tiles_end(void)
 }
 
 // A tile is named by a digit, and strides are in lanes. STREAM leaves the first-level cache be.
-#define TRD_TILE_MOVE(text, at, stride)                                                            \
-    __asm__ volatile(text : : "r"(at), "r"(4 * (int64_t)(stride)) : "memory")
-#define TRD_TILE_LOAD(tile, at, stride) TRD_TILE_MOVE("tileloadd (%0,%1), %%tmm" #tile, at, stride)
-#define TRD_TILE_STREAM(tile, at) TRD_TILE_MOVE("tileloaddt1 (%0,%1), %%tmm" #tile, at, 16)
-#define TRD_TILE_STORE(tile, at, stride)                                                           \
-    TRD_TILE_MOVE("tilestored %%tmm" #tile ", (%0,%1)", at, stride)
+#define TRD_TILE_MOVE(operation, at, stride)                                                       \
+    __asm__ volatile("tile" operation "\n" : : "r"(at), "r"(4 * (int64_t)(stride)) : "memory")
+#define TRD_TILE_LOAD(tile, at, stride) TRD_TILE_MOVE("loadd (%0,%1), %%tmm" #tile, at, stride)
+#define TRD_TILE_STREAM(tile, at) TRD_TILE_MOVE("loaddt1 (%0,%1), %%tmm" #tile, at, 16)
+#define TRD_TILE_STORE(tile, at, stride) TRD_TILE_MOVE("stored %%tmm" #tile ", (%0,%1)", at, stride)
 #define TRD_TILE_ZERO(tile) __asm__ volatile("tilezero %tmm" #tile)
 
 // sums[r][c] += the sum over p of the dot products of a[r][p] and b[p][c].

@@ -45,6 +45,16 @@ TRD_INLINE void trd_fetch(uint64_t address)
     __builtin_prefetch(trd_pointer(address), 0, 2);
 }
 
+// The same, and takes it from the other cores that hold it, which a write would have to wait for.
+TRD_INLINE void trd_fetch_to_write(uint64_t address)
+{
+#if defined(TRD_LEVEL_AVX2) || defined(TRD_LEVEL_AVX512)
+    __asm__ volatile("prefetchw (%0)" : : "r"(address));
+#else
+    __builtin_prefetch(trd_pointer(address), 1, 2);
+#endif
+}
+
 TRD_INLINE int64_t trd_bytes_of(trd_type type)
 {
     return type == TRD_F16 || type == TRD_BF16 ? 2 : type >= TRD_BOOL ? 1 : type == TRD_I64 ? 8 : 4;
