@@ -39,10 +39,10 @@ class Setting:
 
 
 def seconds_of(work: Callable[[], object], warm_up: Callable[[], object] | None = None) -> float:
-    """The median of at least three runs, and of as many as fit in half a second."""
+    """The median of the runs in half a second, or of three if those begin within five."""
     (warm_up or work)()
     samples: list[float] = []
-    while len(samples) < 3 or sum(samples) < 0.5:
+    while sum(samples) < (5 if len(samples) < 3 else 0.5):
         start = time.perf_counter()
         work()
         samples.append(time.perf_counter() - start)
