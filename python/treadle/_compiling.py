@@ -88,6 +88,21 @@ def _run(
     return list(results) if isinstance(results, tuple) else [results]
 
 
+def _pin_offset(tensor: torch.Tensor) -> None:
+    """Inductor (2.11 to 2.16 at least) gives a custom op that writes to a view an offset of 0 in
+    place of a symbolic one. So the sizes that it depends on are made constants of the graph."""
+    offset: Any = tensor.storage_offset()
+    if isinstance(offset, torch.SymInt):
+        for symbol in offset.node.expr.free_symbols:
+            offset.node.shape_env.evaluate_expr(symbol)
+
+
+def _fake(name: str, form: str, *lists: Any) -> list[torch.Tensor] | None:
+    for tensor in lists[3] if operators[name].written else []:
+        _pin_offset(tensor)
+    return _run(_plainly, name, form, *lists)
+
+
 _COMMON = "str name, str form, Tensor[] read, SymInt[] integers, float[] reals"
 _library = torch.library.Library("treadle", "DEF")  # type: ignore[no-untyped-call]
 for _schema in (
@@ -96,4 +111,4 @@ for _schema in (
 ):
     _op = _library.define(_schema)  # type: ignore[no-untyped-call]
     _library.impl(_op, functools.partial(_run, replay.call), "CompositeExplicitAutograd")  # type: ignore[no-untyped-call]
-    torch.library.register_fake(f"treadle::{_op}", functools.partial(_run, _plainly), lib=_library)
+    torch.library.register_fake(f"treadle::{_op}", _fake, lib=_library)

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from dice import Dice
+from dice import E4M3, Dice
 from samples import NAMES, assert_same, sample
 
 import treadle
@@ -58,6 +58,17 @@ def test_sizes_stay_open(place, backend):
 @pytest.mark.slow
 def test_inductor_on_the_cpu():
     check_layer("cpu")
+
+
+@pytest.mark.slow
+def test_inductor_writes_to_the_right_part_of_a_tensor():
+    def fill(out, narrow, first):
+        treadle.convert_fp8(out[first:], narrow[first:])
+
+    compiled, narrow = torch.compile(fill, fullgraph=True, dynamic=True), torch.ones(9, 4).to(E4M3)
+    for first in 3, 5:
+        compiled(out := torch.zeros(9, 4), narrow, first)
+        assert out[:, 0].tolist() == [0] * first + [1] * (9 - first)
 
 
 def test_inductor_with_cuda_graphs(gpu):

@@ -86,8 +86,8 @@ def test_an_encoder(place, mask, launches):
 
 def test_a_compiled_model_in_16_bits(gpu, launches):
     ours, theirs = random_models("qwen3", gpu)
-    ours.half().compile(fullgraph=True)
-    logits = ours(input_ids=IDS.to(gpu), use_cache=False).logits
+    compiled = torch.compile(ours.half(), fullgraph=True, backend="aot_eager")
+    logits = compiled(input_ids=IDS.to(gpu), use_cache=False).logits
     assert len(launches) == 2
     assert_rows_match(logits.float().cpu().numpy(), theirs(IDS.to(gpu)).logits.cpu(), "bf16")
 
