@@ -92,12 +92,11 @@ def cases() -> Iterator[tuple[str, Work, Work | None]]:
     yield "linear", partial(treadle.linear, x, w), partial(functional.linear, x, w)
 
 
-def growing_cache(layers: int) -> list[list[Work]]:
+def growing_cache(layers: int, lengths: range) -> list[list[Work]]:
     """Steps of decoding where the keys have a length that no earlier step had."""
-    q, kv = normal(1, 32, 1, 128), normal(1, 8, 2048, 128)
-    views = [kv[:, :, : 1100 + 100 * (layers > 1) + step] for step in range(SAMPLES)]
+    q, (k, v) = normal(1, 32, 1, 128), normal(2, 1, 8, 2048, 128)
     attend = partial(treadle.scaled_dot_product_attention, q, enable_gqa=True)
-    return [[partial(attend, view, view)] * layers for view in views]
+    return [[partial(attend, k[:, :, :length], v[:, :, :length])] * layers for length in lengths]
 
 
 def main() -> None:
@@ -110,8 +109,9 @@ def main() -> None:
             figures = [host, in_c, host - in_c, device_microseconds(ours)]
             figures += [repeated(theirs), device_microseconds(theirs)] if theirs else []
             print(f"{name:26}", *(f"{figure:8.1f}" for figure in figures), flush=True)
-        for name, layers in ("attention, a new shape", 1), ("the same, over 28 layers", 28):
-            print(f"{name:26} {host_microseconds(growing_cache(layers)):8.1f}")
+        for layers, first in (1, 1100), (28, 1200):
+            host = host_microseconds(growing_cache(layers, range(first, first + SAMPLES)))
+            print(f"{f'a new shape in {layers}':26} {host:8.1f}")
 
 
 if __name__ == "__main__":
