@@ -9,6 +9,8 @@
 #include "ops/views.h"
 #include "treadle/experimental.h"
 
+_Static_assert(sizeof(trd_matmul_params) <= 120, "it must fit in Vulkan's push constants");
+
 static const char *const properties[] = {
     "it needs weights in panels",
     "it needs weights that are not in panels",
@@ -158,8 +160,7 @@ static trd_status fill_job(const trd_normed_matmul_desc *whole, const trd_weight
         .inputs = (uint32_t)w->inputs,
         .up_f16_scale = up ? up->matrix.f16_scale : 1,
         .epsilon = whole->epsilon,
-        .out_quads = (job->properties & TRD_OUT_ALIGNED) != 0,
-        .w_is_fixed = desc->weights != NULL,
+        .flags = (job->properties & TRD_OUT_ALIGNED) | (desc->weights ? TRD_W_FIXED : 0),
     };
     TRD_TRY(trd_door_strides(door, "x", &desc->x, &params.x_stride, &params.x_step));
     TRD_TRY(trd_door_strides(door, "residual", &desc->residual, &params.residual_stride,

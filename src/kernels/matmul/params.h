@@ -46,6 +46,8 @@
     X(3, residual_type) X(4, out_type) X(5, activation) X(6, gated) X(7, x_form) X(8, w_coding)
 TRD_CONSTANTS(trd_matmul_constants, TRD_MATMUL_CONSTANTS);
 
+#define TRD_W_FIXED 1U // W is a trd_weights, which no kernel writes
+
 // Strides and steps are in elements.
 TRD_BLOCK(trd_matmul_params)
 {
@@ -55,8 +57,7 @@ TRD_BLOCK(trd_matmul_params)
     uint32_t x_stride, x_step, residual_stride, residual_step, result_stride, result_step;
     uint32_t rows, outputs, inputs;
     float up_f16_scale, epsilon;
-    uint32_t out_quads;  // 1 with TRD_OUT_ALIGNED
-    uint32_t w_is_fixed; // 1 if W is a trd_weights, which no kernel writes
+    uint32_t flags; // TRD_OUT_ALIGNED and TRD_W_FIXED
 };
 
 #endif

@@ -81,7 +81,8 @@ Row line_row(uint first_output, uint line)
 Row output_row(uint64_t address, uint stride, uint step, uint row, uint type)
 {
     return Row(element(address, type, uint64_t(row) * stride), uint64_t(step) * size_of(type),
-               p.outputs, type, (EXPECTS & TRD_OUT_ALIGNED) != 0 || p.out_quads != 0);
+               p.outputs, type,
+               (EXPECTS & TRD_OUT_ALIGNED) != 0 || (p.flags & TRD_OUT_ALIGNED) != 0);
 }
 
 struct Addends {

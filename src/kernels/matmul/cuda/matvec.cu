@@ -42,7 +42,7 @@ KERNEL(MOST_THREADS) matvec(PARAMS(trd_matmul_params) p)
     }
 
     let_next_start();
-    if (!p.w_is_fixed)
+    if (!(p.flags & TRD_W_FIXED))
         wait_for_earlier();
     Lines w;
     w.load(p, first_output, mine);

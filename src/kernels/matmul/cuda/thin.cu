@@ -182,7 +182,7 @@ KERNEL(512) thin(PARAMS(trd_matmul_params) p)
     };
 
     let_next_start();
-    if (!p.w_is_fixed)
+    if (!(p.flags & TRD_W_FIXED))
         wait_for_earlier();
 #pragma unroll 1
     for (uint32_t stage = 0; stage < STAGES && begin + stage < end; stage++)
