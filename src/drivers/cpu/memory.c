@@ -20,14 +20,17 @@ typedef struct trd_cpu_block {
     trd_ranges ranges;
 } block;
 
-static void *allocate(size_t size)
+// The first `small` bytes are left in small pages.
+static void *allocate(size_t size, size_t small)
 {
     void *bytes;
     if (posix_memalign(&bytes, size >= HUGE_PAGE ? HUGE_PAGE : ALIGNMENT, size ? size : 1) != 0)
         return NULL;
 #ifdef MADV_HUGEPAGE
     if (size >= HUGE_PAGE)
-        madvise(bytes, size, MADV_HUGEPAGE); // only a hint, so it may fail
+        madvise((char *)bytes + small, size - small, MADV_HUGEPAGE); // only a hint, so it may fail
+#else
+    (void)small;
 #endif
     return bytes;
 }
@@ -57,7 +60,7 @@ static bool share(trd_cpu_blocks *blocks, trd_buffer *buffer)
     block *added = TRD_RESERVE(*blocks, 1) ? malloc(sizeof *added) : NULL;
     if (!added)
         return false;
-    *added = (block){allocate(BLOCK), {.size = BLOCK}};
+    *added = (block){allocate(BLOCK, 0), {.size = BLOCK}};
     if (!added->bytes || !place_in(added, buffer)) {
         destroy_block(added);
         return false;
@@ -68,8 +71,10 @@ static bool share(trd_cpu_blocks *blocks, trd_buffer *buffer)
 
 bool trd_cpu_allocate(trd_cpu_blocks *blocks, trd_buffer *buffer)
 {
+    // The largest are often parts of a cache, of which a short run touches only the start.
+    size_t small = buffer->size >= 16 * HUGE_PAGE ? HUGE_PAGE : 0;
     if (buffer->size < LEAST_SHARED || buffer->size > MOST_SHARED || !share(blocks, buffer))
-        buffer->host = allocate(buffer->size);
+        buffer->host = allocate(buffer->size, small);
     return buffer->host != NULL;
 }
 
