@@ -53,7 +53,7 @@ struct trd_threads {
     alignas(APART) _Atomic uint64_t finished; // tickets
 
     alignas(APART) waiting_room for_work, for_finish;
-    bool crowded; // there are more threads than processors, so spinning would only take their time
+    bool crowded; // there are more threads than processors
     uint32_t count, started;
     worker workers[]; // the first stands for the caller
 };
@@ -80,8 +80,8 @@ static void relax(void)
 #endif
 }
 
-// Workers offer their processor to others as they spin. The caller does not: all would then wait
-// for it to get its turn back.
+// Workers offer their processor to others as they spin. The caller does so only to its own
+// workers, as all would wait for it to get its turn back from another program.
 static bool spin_until(trd_threads *pool, condition *holds, uint64_t end, bool yielding)
 {
     double deadline = trd_now() + SPIN_SECONDS;
@@ -93,7 +93,7 @@ static bool spin_until(trd_threads *pool, condition *holds, uint64_t end, bool y
         }
         if (yielding)
             sched_yield();
-    } while (!pool->crowded && trd_now() < deadline);
+    } while (trd_now() < deadline);
     return false;
 }
 
@@ -187,7 +187,7 @@ void trd_threads_run(trd_threads *threads, trd_task *task, const void *context, 
     threads->end = end;
     wake(&threads->for_work);
     take_part(threads, 0);
-    if (!has_finished(threads, end) && !spin_until(threads, has_finished, end, false))
+    if (!has_finished(threads, end) && !spin_until(threads, has_finished, end, threads->crowded))
         sleep_until(threads, has_finished, end, &threads->for_finish);
 }
 
