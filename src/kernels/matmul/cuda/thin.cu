@@ -3,43 +3,43 @@
 // In a step, each warp takes 32 of the lines and a slice of the inputs. thin.h lays out the ring of
 // stages, whose first weights come while the kernels ahead of this one still run. At the end, sums
 // in f32 are added up within each group, and then across the cluster.
-#include "kernels/cuda/activations.cuh"
-#include "kernels/cuda/cluster.cuh"
-#include "kernels/cuda/streams.cuh"
-#include "kernels/matmul/cuda/thin_weights.cuh"
+#include "kernels/matmul/cuda/thin_sums.cuh"
 
 constexpr uint32_t STAGES = PACKED ? TRD_THIN_PACKED_STAGES : TRD_THIN_PLAIN_STAGES;
-constexpr uint32_t MOST_EIGHTS = 8, MOST_SPLITS = TRD_THIN_MOST_SPLITS;
 
-using Sums = float[2][MOST_EIGHTS][4]; // by panel and eight rows
-
-INLINE uint32_t tile_outputs()
+// A thread's part in copying x, which lies in blocks of 64 inputs, each tile_m swizzled rows. Eight
+// threads take a row of a block. Past the edges, x is zeros.
+class Inputs
 {
-    return tile_n >> gated;
-}
-
-INLINE uint32_t slices()
-{
-    return tile_k / Weights::SLICE;
-}
-
-// x lies in blocks of 64 inputs, each tile_m swizzled rows. Past the edges, it is zeros.
-INLINE void copy_x(const trd_matmul_params &p, uint32_t to, uint32_t first_row, uint32_t step)
-{
-    uint32_t chunks = tile_k / 8, chunk = modulo(threadIdx.x, chunks),
-             top = quotient(threadIdx.x, chunks);
-    uint32_t first = step * tile_k + 8 * chunk, apart = quotient(tile_threads, chunks);
-    uint64_t from = p.x + 2 * first + uint64_t(first_row + top) * (2 * p.x_stride);
-    to += chunk / 8 * tile_m * 128;
-#pragma unroll
-    for (uint32_t i = 0; i < 16; i++) {
-        uint32_t row = top + i * apart;
-        if ((i + 1) * apart <= tile_m || (i * apart < tile_m && row < tile_m))
-            copy_async(to + 128 * row + swizzled(chunk % 8, row),
-                       from + uint64_t(i * apart) * (2 * p.x_stride),
-                       first_row + row < p.rows && first / 64 * 64 < p.inputs);
+  public:
+    INLINE Inputs(const trd_matmul_params &p, uint32_t first_row) : p(p)
+    {
+        uint32_t row = modulo(threadIdx.x / 8, tile_m), chunk = threadIdx.x % 8;
+        first = 64 * quotient(threadIdx.x / 8, tile_m);
+        rows_left = int32_t(p.rows - first_row) - int32_t(row);
+        place = 128 * (threadIdx.x / 8) + swizzled(chunk, row);
+        address = p.x + uint64_t(first_row + row) * (2 * p.x_stride) + 2 * first + 16 * chunk;
     }
-}
+
+    INLINE void copy(uint32_t to, uint32_t step) const
+    {
+        uint64_t from = address + 2 * uint64_t(step * tile_k);
+        int32_t inputs_left = int32_t(p.inputs - step * tile_k - first);
+        EACH (i, 8) {
+            uint32_t done = i * tile_threads / 8; // rows of blocks
+            uint32_t down = done & (tile_m - 1), along = 64 * (done >> __popc(tile_m - 1));
+            if (along < tile_k)
+                copy_async(to + place + 128 * done, from + down * (2 * p.x_stride) + 2 * along,
+                           int32_t(down) < rows_left && int32_t(along) < inputs_left);
+        }
+    }
+
+  private:
+    const trd_matmul_params &p;
+    uint64_t address;
+    uint32_t place, first;
+    int32_t rows_left;
+};
 
 INLINE void multiply(Sums &sums, const Weights &w, const char *x)
 {
@@ -61,122 +61,27 @@ INLINE void multiply(Sums &sums, const Weights &w, const char *x)
     }
 }
 
-// Leaves the group's sums at the start of shared memory, as rows of lines. U's come after all W's.
-INLINE void add_slices(const Sums &sums, uint32_t part, uint32_t slice)
-{
-    uint32_t pitch = trd_thin_pitch(tile_n), lane = threadIdx.x % WARP;
-    float *all = dynamic_shared<float>();
-    float *mine = all + (slice * tile_m + lane % 4 * 2) * pitch + part * (TRD_THIN_LINES >> gated) +
-                  lane / 4 * 2;
-    __syncthreads(); // the ring has been read
-#pragma unroll
-    for (uint32_t i = 0; i < 4 * MOST_EIGHTS; i++) {
-        uint32_t j = i / 4, panel = i / 2 % 2, odd = i % 2;
-        if (8 * j < tile_m)
-            *reinterpret_cast<float2 *>(mine + (8 * j + odd) * pitch +
-                                        panel * (gated ? tile_n / 2 : 16)) = {
-                sums[panel][j][odd], sums[panel][j][odd + 2]};
-    }
-    if (slices() == 1)
-        return;
-    __syncthreads(); // every warp's sums are written
-#pragma unroll 1
-    for (uint32_t i = threadIdx.x; i < tile_m * tile_n / 4; i += tile_threads) {
-        float4 *first = dynamic_shared<float4>() + i + quotient(i, tile_n / 4), total = *first;
-#pragma unroll
-        for (uint32_t other = 1; other < 8; other++) {
-            if (other >= slices())
-                continue;
-            float4 more = first[other * tile_m * pitch / 4];
-            total = {total.x + more.x, total.y + more.y, total.z + more.z, total.w + more.w};
-        }
-        *first = total;
-    }
-}
-
-// The total of four neighbouring sums, which every group of the cluster has at `place`.
-INLINE Quad over_cluster(uint32_t place, uint32_t splits)
-{
-    const float4 *mine = dynamic_shared<float4>() + place;
-    float4 parts[MOST_SPLITS] = {};
-    if (splits == 1)
-        parts[0] = *mine;
-#pragma unroll
-    for (uint32_t rank = 0; rank < MOST_SPLITS; rank++)
-        if (splits > 1 && rank < splits)
-            parts[rank] = *in_group(rank, mine);
-    Quad total = 0;
-#pragma unroll
-    for (float4 part : parts)
-        total += Quad(part.x, part.y, part.z, part.w);
-    return total;
-}
-
-// The groups of the cluster each finish a share of the tile's quads of results.
-INLINE void finish(const trd_matmul_params &p, uint32_t first_row, uint32_t first_output,
-                   uint32_t rank, uint32_t splits)
-{
-    uint32_t across = tile_outputs() / 4, quads = min(tile_m, p.rows - first_row) * across;
-    uint32_t share = ceil_div(quads, splits), end = min(quads, (rank + 1) * share);
-    auto row_of = [&](uint32_t i) { return first_row + quotient(i, across); };
-    auto output_of = [&](uint32_t i) { return first_output + 4 * modulo(i, across); };
-    auto load_residual = [&](uint32_t i) {
-        if (residual_type == TRD_NONE || i >= end || output_of(i) >= p.outputs)
-            return uint4{};
-        return load_quad_bits(element(p.residual, residual_type,
-                                      uint64_t(row_of(i)) * p.residual_stride + output_of(i)),
-                              residual_type);
-    };
-    uint32_t i = rank * share + threadIdx.x;
-    uint4 residual = load_residual(i);
-    if (splits > 1) { // every group's sums are written
-        cluster_arrive();
-        cluster_wait();
-    } else {
-        __syncthreads();
-    }
-#pragma unroll 1
-    for (; i < end; i += tile_threads) {
-        uint32_t row = row_of(i), output = output_of(i);
-        uint32_t place = quotient(i, across) * trd_thin_pitch(tile_n) / 4 + modulo(i, across);
-        Quad addend = from_bits(residual, residual_type);
-        residual = load_residual(i + tile_threads);
-        if (output >= p.outputs)
-            continue;
-        float factor = x_form == TRD_X_SCALED ? at<float>(element(p.x_factors, TRD_F32, row)) : 1;
-        auto total = [&](uint32_t panel) {
-            Quad sums = over_cluster(place + panel * across, splits);
-            return x_type == TRD_F16 ? sums * fast_inverse(gain_of(p, panel)) * factor : sums;
-        };
-        Quad bias =
-            bias_type == TRD_NONE ? 0 : load_quad(element(p.bias, bias_type, output), bias_type);
-        Quad values = activate(total(0) + bias, activation);
-        if (gated)
-            values *= total(1);
-        store_quad(element(p.result, out_type, uint64_t(row) * p.result_stride + output), out_type,
-                   values + addend);
-    }
-    if (splits > 1) { // no group leaves while another reads its sums
-        cluster_arrive<false>();
-        cluster_wait();
-    }
-}
-
 KERNEL(512) thin(PARAMS(trd_matmul_params) p)
 {
     uint32_t warp = warp_index(), warps = tile_threads / WARP;
     uint32_t part = quotient(warp, slices()), slice = modulo(warp, slices());
-    uint32_t splits = cluster_size(), rank = blockIdx.x % splits, tile = blockIdx.x / splits;
+    uint32_t split_bits = __popc(cluster_size() - 1), index = blockIdx.x >> split_bits;
     uint32_t down = quotient(p.rows + tile_m - 1, tile_m); // groups that run together share weights
-    uint32_t first_row = tile % down * tile_m, first_output = tile / down * tile_outputs();
+    Tile tile = {index % down * tile_m, index / down * (tile_n >> gated),
+                 blockIdx.x - (index << split_bits), split_bits};
     uint32_t steps = quotient(p.inputs + tile_k - 1, tile_k);
-    uint32_t begin = steps * rank / splits, end = steps * (rank + 1) / splits;
+    uint32_t begin = steps * tile.rank >> split_bits, end = steps * (tile.rank + 1) >> split_bits;
 
     uint32_t stage_bytes = trd_thin_stage_bytes(w_coding, tile_m, tile_k, warps);
     uint32_t ring = shared_address(dynamic_shared());
     uint32_t my_weights = 2 * tile_m * tile_k + warp * trd_thin_weight_bytes(w_coding);
-    Weights w(p, first_output + part * (TRD_THIN_LINES >> gated),
-              dynamic_shared<float>() + STAGES * stage_bytes / 4);
+    uint32_t sum_bytes = trd_thin_sum_bytes(tile_m, tile_n);
+    char *rest = dynamic_shared() + max(STAGES * stage_bytes, slices() * sum_bytes);
+    Inbox inbox = {reinterpret_cast<uint64_t *>(rest + sum_bytes),
+                   reinterpret_cast<float4 *>(rest)};
+    Weights w(p, tile.first_output + part * (TRD_THIN_LINES >> gated),
+              reinterpret_cast<float *>(inbox.barrier + 1));
+    Inputs x(p, tile.first_row);
     auto copy_weights = [&](uint32_t step, uint32_t stage) {
         w.copy(ring + stage * stage_bytes + my_weights, step * slices() + slice);
     };
@@ -188,14 +93,17 @@ KERNEL(512) thin(PARAMS(trd_matmul_params) p)
     for (uint32_t stage = 0; stage < STAGES && begin + stage < end; stage++)
         copy_weights(begin + stage, stage);
     w.load_books();
+    if (split_bits)
+        inbox.open(sum_bytes);
     wait_for_earlier();
 #pragma unroll 1
     for (uint32_t stage = 0; stage < STAGES; stage++) {
         if (begin + stage < end)
-            copy_x(p, ring + stage * stage_bytes, first_row, begin + stage);
+            x.copy(ring + stage * stage_bytes, begin + stage);
         close_batch();
     }
 
+    Results results(p, tile, threadIdx.x);
     Sums sums = {};
 #pragma unroll 1
     for (uint32_t step = begin, stage = 0, last = 0; step < end; step++) {
@@ -203,7 +111,7 @@ KERNEL(512) thin(PARAMS(trd_matmul_params) p)
         __syncthreads(); // this stage is full, and the last one has been read
         if (step != begin) {
             if (step - 1 + STAGES < end) {
-                copy_x(p, ring + last * stage_bytes, first_row, step - 1 + STAGES);
+                x.copy(ring + last * stage_bytes, step - 1 + STAGES);
                 copy_weights(step - 1 + STAGES, last);
             }
             close_batch();
@@ -214,6 +122,22 @@ KERNEL(512) thin(PARAMS(trd_matmul_params) p)
         last = stage;
         stage = stage + 1 < STAGES ? stage + 1 : 0;
     }
-    add_slices(sums, part, slice);
-    finish(p, first_row, first_output, rank, splits);
+
+    __syncthreads(); // the ring has been read
+    put_sums(sums, part, slice);
+    __syncthreads(); // every warp's sums are written
+    if (split_bits) {
+        send_totals(tile, inbox);
+        inbox.receive();
+    }
+#pragma unroll 1
+    for (uint32_t i = threadIdx.x + tile_threads; results.owned; i += tile_threads) {
+        Results next(p, tile, i);
+        if (results.exist)
+            results.finish(p, tile, inbox);
+        results = next;
+    }
+    __syncwarp();
+    if (split_bits)
+        inbox.close();
 }

@@ -1,7 +1,8 @@
 // The shared memory of thin.cu. This file is C and CUDA.
 //
-// There is a ring of stages, and then the code books. A stage has x for a step, and then each
-// warp's weights. Once the ring is done with, it takes each warp's sums.
+// There is a ring of stages, the inbox for the cluster's sums with its barrier, and the code books.
+// A stage has x for a step, and then each warp's weights. Once the ring is done with, it takes the
+// sums of each slice.
 #ifndef TRD_KERNELS_MATMUL_CUDA_THIN_H
 #define TRD_KERNELS_MATMUL_CUDA_THIN_H
 
@@ -31,6 +32,11 @@ TRD_SHARED uint32_t trd_thin_stage_bytes(uint32_t coding, uint32_t m, uint32_t k
 TRD_SHARED uint32_t trd_thin_pitch(uint32_t n)
 {
     return n + 4;
+}
+
+TRD_SHARED uint32_t trd_thin_sum_bytes(uint32_t m, uint32_t n)
+{
+    return 4 * m * trd_thin_pitch(n);
 }
 
 #endif

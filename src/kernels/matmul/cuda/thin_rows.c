@@ -12,8 +12,8 @@ static uint32_t thin_shared(const trd_tile *tile, const void *constants, const t
     uint32_t stages = c->w_coding ? TRD_THIN_PACKED_STAGES : TRD_THIN_PLAIN_STAGES;
     uint32_t warps = tile->threads / caps->subgroup_size, slices = warps * TRD_THIN_LINES / tile->n;
     uint32_t ring = stages * trd_thin_stage_bytes(c->w_coding, tile->m, tile->k, warps);
-    return (uint32_t)trd_max(ring + 8 * TRD_BOOK_ENTRIES(c->w_coding),
-                             4 * slices * tile->m * trd_thin_pitch(tile->n));
+    uint32_t sums = trd_thin_sum_bytes(tile->m, tile->n);
+    return (uint32_t)trd_max(ring, slices * sums) + sums + 8 + 8 * TRD_BOOK_ENTRIES(c->w_coding);
 }
 
 static void split_inputs(trd_pass *pass, const trd_caps *caps)

@@ -154,14 +154,15 @@ class Weights
     // Past the edges, it writes zeros.
     INLINE void copy(uint32_t to, uint32_t slice) const
     {
-        uint32_t chunk = threadIdx.x % 8, first = slice * SLICE + 8 * chunk;
-#pragma unroll
-        for (uint32_t i = 0; i < TRD_THIN_LINES; i += 4) {
-            uint32_t line = i + threadIdx.x % WARP / 8;
-            uint32_t output = first_output + (gated ? line % 16 : line);
-            copy_once(to + 128 * (line - i) + swizzled(chunk, line / 2), 128 * i,
-                      matrix_of(p, i / 16) + 2 * first + uint64_t(output) * (2 * p.w.stride),
-                      output < p.outputs && slice * SLICE < p.inputs);
+        uint32_t chunk = threadIdx.x % 8, pair = threadIdx.x % WARP / 8, stride = 2 * p.w.stride;
+        uint32_t output = first_output + 2 * pair;
+        uint64_t offset = uint64_t(output) * stride + 2 * (slice * SLICE + 8 * chunk);
+        int32_t left = slice * SLICE < p.inputs ? int32_t(p.outputs - output) : 0;
+        EACH (i, 8) {
+            uint32_t panel = i / 4, line = i / 2 % 2 * 8 + i % 2,
+                     down = line + (gated ? 0 : 16 * panel);
+            copy_once(to + 256 * pair + swizzled(chunk, pair + line / 2), 128 * (16 * panel + line),
+                      matrix_of(p, panel) + offset + down * stride, int32_t(down) < left);
         }
     }
 
