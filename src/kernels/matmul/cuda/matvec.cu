@@ -1,12 +1,12 @@
 // A product of up to four rows with plain weights, in f32; its speed is that of reading them. A
-// group owns tile_m rows and 8 lines of weights: rows of W, or 4 of W and then 4 of U. Its threads
+// group owns ROWS rows and 8 lines of weights: rows of W, or 4 of W and then 4 of U. Its threads
 // share out the inputs, and take 16 bytes of each line at a step. Often there is only one step, and
 // then all the weights are in registers before the kernels ahead of this one have ended.
 #include "kernels/cuda/streams.cuh"
 #include "kernels/cuda/teams.cuh"
 #include "kernels/matmul/cuda/few.cuh"
 
-constexpr uint32_t LINES = 8, MOST_ROWS = 4, MOST_THREADS = 512;
+constexpr uint32_t LINES = 8, MOST_THREADS = 384;
 
 struct Lines {
     uint4 bits[LINES];
@@ -32,12 +32,12 @@ struct Lines {
 
 KERNEL(MOST_THREADS) matvec(PARAMS(trd_matmul_params) p)
 {
-    __shared__ float parts[MOST_THREADS / WARP][MOST_ROWS][LINES + 1]; // the last is x's squares
+    __shared__ float parts[MOST_THREADS / WARP][ROWS][LINES + 1]; // the last is x's squares
     uint32_t outputs = gated ? LINES / 2 : LINES, quads = w_type == TRD_F32 ? 1 : 2;
     uint32_t first_row = 0, first_output = blockIdx.x * outputs, mine = 4 * quads * threadIdx.x;
-    if (p.rows > tile_m) { // groups that run together share weights
-        uint32_t down = quotient(p.rows + tile_m - 1, tile_m);
-        first_row = blockIdx.x % down * tile_m;
+    if (p.rows > ROWS) { // groups that run together share weights
+        uint32_t down = ceil_div(p.rows, ROWS);
+        first_row = blockIdx.x % down * ROWS;
         first_output = blockIdx.x / down * outputs;
     }
 
@@ -50,18 +50,18 @@ KERNEL(MOST_THREADS) matvec(PARAMS(trd_matmul_params) p)
     wait_for_earlier();
 
     uint32_t my_row = quotient(threadIdx.x, outputs), my_line = modulo(threadIdx.x, outputs);
-    Result result(p, first_row + my_row, first_output + my_line, my_row < tile_m);
-    float sums[MOST_ROWS][LINES] = {}, squares[MOST_ROWS] = {};
+    Result result(p, first_row + my_row, first_output + my_line, my_row < ROWS);
+    float sums[ROWS][LINES] = {}, squares[ROWS] = {};
 #pragma unroll 1
     for (uint32_t first = mine; first < p.inputs;) {
-        uint4 x_bits[MOST_ROWS][2] = {};
+        uint4 x_bits[ROWS][2] = {};
         Quad weights[2] = {1, 1};
 #pragma unroll
         for (uint32_t q = 0; q < 2; q++) {
             bool exists = q < quads && first + 4 * q < p.inputs;
 #pragma unroll
-            for (uint32_t r = 0; r < MOST_ROWS; r++)
-                if (exists && r < tile_m)
+            for (uint32_t r = 0; r < ROWS; r++)
+                if (exists)
                     x_bits[r][q] = x_row(p, first_row + r).load_bits(first + 4 * q);
             if (exists && is_normed())
                 weights[q] = norm_weights(p).load(first + 4 * q);
@@ -73,7 +73,7 @@ KERNEL(MOST_THREADS) matvec(PARAMS(trd_matmul_params) p)
             for (uint32_t line = 0; line < LINES; line++)
                 lines[line] = w.quad(line, q);
 #pragma unroll
-            for (uint32_t r = 0; r < MOST_ROWS && r < tile_m; r++) {
+            for (uint32_t r = 0; r < ROWS; r++) {
                 Quad x = from_bits(x_bits[r][q], x_type);
                 squares[r] += sum_of(x * x);
                 x = is_normed() ? x * weights[q] : x;
@@ -88,7 +88,7 @@ KERNEL(MOST_THREADS) matvec(PARAMS(trd_matmul_params) p)
     }
 
 #pragma unroll
-    for (uint32_t r = 0; r < MOST_ROWS && r < tile_m; r++) {
+    for (uint32_t r = 0; r < ROWS; r++) {
         float *part = parts[threadIdx.x / WARP][r], sum = spread_sums<1>(sums[r]);
         float square = is_normed() ? team_sum(squares[r]) : 0;
         if (threadIdx.x % 4 == 0)
@@ -99,8 +99,6 @@ KERNEL(MOST_THREADS) matvec(PARAMS(trd_matmul_params) p)
     __syncthreads(); // the parts are written
     if (!result.exists)
         return;
-    auto total = [&](uint32_t i) {
-        return over_warps(&parts[0][my_row][i], MOST_ROWS * (LINES + 1));
-    };
+    auto total = [&](uint32_t i) { return over_warps(&parts[0][my_row][i], ROWS * (LINES + 1)); };
     result.finish(total(my_line), gated ? total(my_line + 4) : 0, norm_factor(p, total(LINES)));
 }

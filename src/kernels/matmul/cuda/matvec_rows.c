@@ -1,21 +1,27 @@
 // The rows of CUDA's products of few rows in plain arithmetic.
 #include "kernels/matmul/cuda/pieces.h"
+#include "kernels/matmul/cuda/placing.h"
 #include "kernels/matmul/params.h"
 #include "kernels/pass.h"
 
-extern const trd_code trd_cuda_matmul_matvec_code, trd_cuda_matmul_matvec_any_code,
-    trd_cuda_matmul_matvec_packed_code, trd_cuda_matmul_matvec_integers_code,
-    trd_cuda_matmul_vecmat_code;
+extern const trd_code trd_cuda_matmul_matvec_1_code, trd_cuda_matmul_matvec_4_code,
+    trd_cuda_matmul_matvec_any_code, trd_cuda_matmul_matvec_packed_code,
+    trd_cuda_matmul_matvec_integers_code, trd_cuda_matmul_vecmat_code;
 
+// In a model, every other product has a residual. Those are held to a group for each unit, which
+// leaves each unit room for just one group of the products between them.
 static uint32_t packed_shared(const trd_tile *tile, const void *constants, const trd_caps *caps)
 {
     const trd_matmul_constants *c = constants;
     uint32_t ring = TRD_MATVEC_STAGES * trd_piece_bytes(c->w_coding, TRD_SUPER_UNITS);
     uint32_t sums = 4 * (TRD_MATVEC_PANELS * TRD_PACKED_PANEL + 1);
-    return tile->threads / caps->subgroup_size * (ring + sums) + 8 * TRD_BOOK_ENTRIES(c->w_coding);
+    uint32_t warps = tile->threads / caps->subgroup_size;
+    uint32_t bytes = warps * (ring + sums) + 8 * TRD_BOOK_ENTRIES(c->w_coding);
+    return c->residual_type != TRD_NONE ? trd_one_to_a_unit(bytes, caps) : bytes;
 }
 
-// Every unit gets as many groups, and they are as few as can be: each prepares all of x.
+// Every unit gets as many groups. They are few, as each prepares all of x, but a large product
+// fills the units by itself, which makes a whole 8B model a tenth faster on an H100.
 static void share_panels(trd_pass *pass, const trd_caps *caps)
 {
     trd_matmul_constants c;
@@ -24,7 +30,8 @@ static void share_panels(trd_pass *pass, const trd_caps *caps)
     memcpy(&p, pass->arguments.params, sizeof p);
     int64_t panels = trd_ceil_div(p.outputs, TRD_PACKED_PANEL);
     int64_t least = trd_ceil_div(panels, TRD_MATVEC_PANELS / (c.gated ? 2 : 1));
-    int64_t across = trd_ceil_div(caps->units, trd_max(p.rows, 1));
+    bool large = panels << c.gated >= 8 * (int64_t)caps->units;
+    int64_t across = trd_ceil_div((large ? 2 : 1) * (int64_t)caps->units, trd_max(p.rows, 1));
     pass->groups = p.rows * trd_min(panels, trd_round_up(least, across));
 }
 
@@ -34,7 +41,7 @@ static void share_panels(trd_pass *pass, const trd_caps *caps)
      {m, n, k, threads, 0, 0, 0}, speed, delay, .prelude = NULL}
 
 #define MATVEC(m, threads, speed, delay)                                                           \
-    PLAIN("matvec-" #m "x" #threads, matvec, TRD_W_PADDED | TRD_QUADS, m, 8, 8 * (threads),        \
+    PLAIN("matvec-" #m "x" #threads, matvec_##m, TRD_W_PADDED | TRD_QUADS, m, 8, 8 * (threads),        \
           threads, speed, delay)
 
 #define PACKED(name, kernel, expects, threads, speed)                                              \

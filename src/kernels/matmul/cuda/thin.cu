@@ -1,11 +1,17 @@
 // A product of up to 64 rows on mma.sync, with W as the `a`, so that rows come in eights. A cluster
-// owns tile_m rows by tile_n lines of weights, and its groups share out the steps of tile_k inputs.
+// owns tile_m rows by tile_n lines of weights, and its groups share out the steps along the inputs.
 // In a step, each warp takes 32 of the lines and a slice of the inputs. thin.h lays out the ring of
 // stages, whose first weights come while the kernels ahead of this one still run. At the end, sums
 // in f32 are added up within each group, and then across the cluster.
 #include "kernels/matmul/cuda/thin_sums.cuh"
 
 constexpr uint32_t STAGES = PACKED ? TRD_THIN_PACKED_STAGES : TRD_THIN_PLAIN_STAGES;
+
+// The inputs in a step.
+INLINE uint32_t depth()
+{
+    return Weights::SLICE * slices();
+}
 
 // A thread's part in copying x, which lies in blocks of 64 inputs, each tile_m swizzled rows. Eight
 // threads take a row of a block. Past the edges, x is zeros.
@@ -23,12 +29,15 @@ class Inputs
 
     INLINE void copy(uint32_t to, uint32_t step) const
     {
-        uint64_t from = address + 2 * uint64_t(step * tile_k);
-        int32_t inputs_left = int32_t(p.inputs - step * tile_k - first);
+        uint64_t from = address + 2 * uint64_t(step * depth());
+        int32_t inputs_left = int32_t(p.inputs - step * depth() - first);
+        uint32_t copiers = 1 << (31 - __clz(tile_threads)); // a power of two, like tile_m
+        if (threadIdx.x >= copiers)
+            return;
         EACH (i, 8) {
-            uint32_t done = i * tile_threads / 8; // rows of blocks
+            uint32_t done = i * copiers / 8; // rows of blocks
             uint32_t down = done & (tile_m - 1), along = 64 * (done >> __popc(tile_m - 1));
-            if (along < tile_k)
+            if (along < depth())
                 copy_async(to + place + 128 * done, from + down * (2 * p.x_stride) + 2 * along,
                            int32_t(down) < rows_left && int32_t(along) < inputs_left);
         }
@@ -69,12 +78,12 @@ KERNEL(512) thin(PARAMS(trd_matmul_params) p)
     uint32_t down = quotient(p.rows + tile_m - 1, tile_m); // groups that run together share weights
     Tile tile = {index % down * tile_m, index / down * (tile_n >> gated),
                  blockIdx.x - (index << split_bits), split_bits};
-    uint32_t steps = quotient(p.inputs + tile_k - 1, tile_k);
+    uint32_t steps = quotient(p.inputs + depth() - 1, depth());
     uint32_t begin = steps * tile.rank >> split_bits, end = steps * (tile.rank + 1) >> split_bits;
 
-    uint32_t stage_bytes = trd_thin_stage_bytes(w_coding, tile_m, tile_k, warps);
+    uint32_t stage_bytes = trd_thin_stage_bytes(w_coding, tile_m, depth(), warps);
     uint32_t ring = shared_address(dynamic_shared());
-    uint32_t my_weights = 2 * tile_m * tile_k + warp * trd_thin_weight_bytes(w_coding);
+    uint32_t my_weights = 2 * tile_m * depth() + warp * trd_thin_weight_bytes(w_coding);
     uint32_t sum_bytes = trd_thin_sum_bytes(tile_m, tile_n);
     char *rest = dynamic_shared() + max(STAGES * stage_bytes, slices() * sum_bytes);
     Inbox inbox = {reinterpret_cast<uint64_t *>(rest + sum_bytes),

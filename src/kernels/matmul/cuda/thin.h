@@ -15,7 +15,7 @@
 
 #define TRD_THIN_PLAIN_STAGES 3U
 #define TRD_THIN_PACKED_STAGES 2U
-#define TRD_THIN_MOST_SPLITS 8U // groups in a cluster
+#define TRD_THIN_MOST_SPLITS 4U // groups in a cluster
 
 TRD_SHARED uint32_t trd_thin_weight_bytes(uint32_t coding)
 {

@@ -13,7 +13,7 @@ using Sums = float[2][MOST_EIGHTS][4]; // by panel and eight rows
 
 INLINE uint32_t slices()
 {
-    return tile_k / Weights::SLICE;
+    return quotient(tile_threads, tile_n);
 }
 
 // A cluster's tile, and this group's place among the 2^split_bits that share it.
