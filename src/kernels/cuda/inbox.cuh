@@ -9,28 +9,31 @@ struct Inbox {
     uint64_t *barrier;
     float4 *room;
 
-    // Exactly `bytes` are to come.
-    INLINE void open(uint32_t bytes) const
+    INLINE void open() const
     {
         if (threadIdx.x == 0) {
-            asm volatile(SM90 "mbarrier.init.shared::cta.b64 [%0], 1;\n" SM90
-                              "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;\n" SM90
-                              "fence.mbarrier_init.release.cluster;" ::"r"(shared_address(barrier)),
-                         "r"(bytes)
+            asm volatile(SM90
+                         "mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(shared_address(barrier))
                          : "memory");
+            asm volatile(SM90 "fence.mbarrier_init.release.cluster;" ::: "memory");
         }
         __syncwarp();
         cluster_arrive<false>();
     }
 
-    // Sends each of the first `groups` its own `count` entries of `parts`, which the group has just
-    // written. They go to place number `rank` in its room.
+    // Sends each of the cluster's `groups` its own `count` entries of `parts`, which the group has
+    // just written. They go to place number `rank` in its room.
     INLINE void send(const float4 *parts, uint32_t count, uint32_t rank, uint32_t groups) const
     {
         asm volatile(SM90 "fence.proxy.async.shared::cta;" ::: "memory");
         __syncthreads(); // the parts are written
         cluster_wait();  // and every inbox is open
         uint32_t to = threadIdx.x;
+        if (to == 0)
+            asm volatile(SM90 "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(
+                             shared_address(barrier)),
+                         "r"(16 * count * groups)
+                         : "memory");
         if (to < groups)
             asm volatile(SM90 "cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::"
                               "bytes [%0], [%1], %2, [%3];" ::"r"(there(to, room + rank * count)),

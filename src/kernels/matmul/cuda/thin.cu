@@ -103,7 +103,7 @@ KERNEL(512) thin(PARAMS(trd_matmul_params) p)
         copy_weights(begin + stage, stage);
     w.load_books();
     if (split_bits)
-        inbox.open(sum_bytes);
+        inbox.open();
     wait_for_earlier();
 #pragma unroll 1
     for (uint32_t stage = 0; stage < STAGES; stage++) {
