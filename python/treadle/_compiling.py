@@ -91,10 +91,11 @@ def _run(
 def _pin_offset(tensor: torch.Tensor) -> None:
     """Inductor (2.11 to 2.16 at least) gives a custom op that writes to a view an offset of 0 in
     place of a symbolic one. So the sizes that it depends on are made constants of the graph."""
-    offset: Any = tensor.storage_offset()
+    offset: object = tensor.storage_offset()
     if isinstance(offset, torch.SymInt):
-        for symbol in offset.node.expr.free_symbols:
-            offset.node.shape_env.evaluate_expr(symbol)
+        node: Any = offset.node
+        for symbol in node.expr.free_symbols:
+            node.shape_env.evaluate_expr(symbol)
 
 
 def _fake(name: str, form: str, *lists: Any) -> list[torch.Tensor] | None:

@@ -48,7 +48,7 @@ def _allocator(result: torch.Tensor) -> Callable[[], torch.Tensor]:
     if not result.is_cuda:
         return anywhere
     gpu, layout = result.get_device(), (tuple(result.shape), result.stride(), result.dtype)
-    current, empty = torch._C._cuda_getDevice, guards._empty_strided_cuda
+    current, empty = torch._C._cuda_getDevice, guards._empty_strided_cuda  # type: ignore[attr-defined]
     return lambda: empty(*layout) if current() == gpu else anywhere()
 
 
