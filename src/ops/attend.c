@@ -24,9 +24,10 @@ const char *const trd_attend_properties[] = {
     "it needs widths of at most 64",
     "it is tiled, and the method is not",
     "it is for a few queries, and the method is tiled",
-    [9] = "it needs values wider than 32",
-    "it takes no mask, slopes, sparse pattern or softcap",
-    "it needs one 16-bit type for q, k and v, an aligned out, and no split or windowed pages",
+    [9] = "it needs f16, or values wider than 32",
+    "it needs a scale above 0, and no mask, slopes, sparse pattern or softcap",
+    "it needs no FP8, an aligned out, at most 64 heads to a KV head, and no split or windowed "
+    "pages",
 };
 
 static trd_status check_options(const trd_attend *call, const trd_door *door)
@@ -77,15 +78,17 @@ static bool in_boxes(const trd_attend *call)
     uint32_t layout = call->constants.layout_kind;
     return call->k->type == call->q->type && trd_type_size(call->q->type) == 2 &&
            trd_aligned_to_16_bytes(call->out) &&
+           call->params.call.batch.heads_per_kv - 1 < TRD_BOX_ROWS &&
            (layout == TRD_LAYOUT_DENSE || (layout == TRD_LAYOUT_PAGED && !call->window));
 }
 
 static uint32_t option_properties(const trd_attend *call)
 {
     const trd_attention_constants *c = &call->constants;
-    bool only_scaled = !c->mask_type && !c->sparse && !c->capped && !call->alibi_slopes->type;
+    bool only_scaled = call->params.call.scale > 0 && !c->mask_type && !c->sparse && !c->capped &&
+                       !call->alibi_slopes->type;
     return (only_scaled ? TRD_ONLY_SCALED : 0) | (in_boxes(call) ? TRD_IN_BOXES : 0) |
-           (call->value_width > 32 ? TRD_OVER_32 : 0);
+           (c->q_type == TRD_F16 || call->value_width > 32 ? TRD_ROUNDS_ONCE : 0);
 }
 
 static uint32_t kernel_properties(const trd_attend *call)
@@ -197,12 +200,12 @@ static int64_t keys_seen(const trd_batch *batch)
 // Splits the keys until each of the device's units has its groups, and returns whether that takes a
 // schedule. The room for partial results does not depend on whether this call does split, so a plan
 // also serves smaller ones that do.
-static bool divide(trd_batch *batch, uint32_t properties, int64_t wanted_groups)
+static bool divide(trd_batch *batch, uint32_t properties, int64_t wanted_groups, int64_t least_keys)
 {
     int64_t tiles = count_tiles(batch);
     int64_t room =
         trd_max(wanted_groups / batch->kv_heads, properties & MUST_SPLIT ? 4 * tiles : 0);
-    int64_t parts = trd_ceil_div(keys_seen(batch), batch->step_keys);
+    int64_t parts = trd_ceil_div(keys_seen(batch), least_keys);
     bool uneven = batch->sequences > 1 && (batch->q_starts || batch->kv_lengths);
     bool scheduled = false;
     if (batch->partitions) {
@@ -271,9 +274,14 @@ void trd_attend_lower(const trd_job *job, const trd_caps *caps, uint64_t scratch
 
     trd_batch *batch = &params.call.batch;
     batch->tile_rows = attend.tile.m;
+    int64_t least_keys = attend.tile.k;
+    if (variant->expects & TRD_IN_BOXES) {
+        batch->tile_rows -= attend.tile.m / TRD_BOX_ROWS * (TRD_BOX_ROWS % batch->heads_per_kv);
+        least_keys = 2 * (int64_t)BRIEF_KEYS; // merging tiles this large takes up to 20 us (H100)
+    }
     batch->step_keys = attend.tile.k;
     bool scheduled =
-        divide(batch, job->properties, (int64_t)caps->units * variant->groups_per_unit);
+        divide(batch, job->properties, (int64_t)caps->units * variant->groups_per_unit, least_keys);
     int64_t largest = caps->features & TRD_HAS_SM90 ? variant->cluster : 1;
     bool clustered = variant->cluster && divide_among_clusters(batch, largest, scheduled);
     scheduled = scheduled && !clustered;

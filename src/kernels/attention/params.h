@@ -16,11 +16,12 @@
 #define TRD_UP_TO_64 (1U << 5)      // or at most 64
 #define TRD_MAY_TILE (1U << 6)      // the method allows the kernels for prefill
 #define TRD_MAY_DECODE (1U << 7)    // and those for a few queries
-#define TRD_OVER_32 (1U << 10)      // values are wider than 32
-#define TRD_ONLY_SCALED (1U << 11)  // no mask, slopes, pattern or cap changes the scores
-#define TRD_IN_BOXES (1U << 12)     // bulk copies can move the heads: see in_boxes in ops/attend.c
+#define TRD_ROUNDS_ONCE (1U << 10) // weights of q's type do: it is f16, or values are wider than 32
+#define TRD_ONLY_SCALED (1U << 11) // scores are products times a scale above 0, and no more
+#define TRD_IN_BOXES (1U << 12)    // bulk copies can move the heads: see in_boxes in ops/attend.c
 
 #define TRD_NEAR_BYTES 0xFFFFFFFFU // the most from one token or page to the next
+#define TRD_BOX_ROWS 64            // a box has as many whole queries as fit in these
 #define TRD_MAX_HEAD_WIDTH 256
 #define TRD_PARTITION_KEYS 512 // in each of the parts that the caller asks to see
 

@@ -97,5 +97,5 @@ static const trd_variant vulkan_rows[] = {
 
 static const trd_variant_table vulkan = {vulkan_rows, TRD_COUNT(vulkan_rows)};
 TRD_DECLARE_CPU_TABLES(trd_attention);
-const trd_variant_table *const trd_attention_tables[] = {&vulkan, &trd_cuda_prefill_table, &trd_cuda_decode_table,
-                                                         TRD_CPU_TABLES(trd_attention), NULL};
+const trd_variant_table *const trd_attention_tables[] = {
+    &vulkan, &trd_cuda_prefill_table, &trd_cuda_decode_table, TRD_CPU_TABLES(trd_attention), NULL};

@@ -13,20 +13,13 @@
 #include "kernels/cuda/mma.cuh"
 #include "kernels/cuda/teams.cuh"
 
-#ifndef HOLDS_QUERIES
-#define HOLDS_QUERIES (WIDTH <= 128) // in registers, which spares shared memory
-#endif
-#ifndef LATE
-#define LATE 1
-#endif
-#ifndef TURNS
-#define TURNS 1
-#endif
+constexpr bool HOLDS_QUERIES = WIDTH <= 128; // in registers, which spares shared memory
 
 // A weight is 2 to the power of its score in bits, less the row's base. The base is set to give the
-// best key so far 2^GAIN, as many keys too light for f16 may add up to something. It then stays
-// until a weight would pass 2^CEILING, so most steps neither find a maximum nor scale the sums.
-constexpr float GAIN = 8, CEILING = 15;
+// best key so far 2^GAIN, as many keys too light for f16 may add up to something, and is not moved
+// for less than SLACK. Most steps do not even look for their best key: they go by the old base, and
+// are only done again if a thread's weights add up to more than f16 holds.
+constexpr float GAIN = 7, SLACK = 3, LARGEST_F16 = 65504;
 
 // A thread's two rows are 8 apart: entry i of the scores or the sums is in row i / 2 % 2.
 struct Softmax {
@@ -34,20 +27,22 @@ struct Softmax {
 };
 
 struct Crew {
-    const trd_attention_params &p;
-    Room &r;
+    const trd_hopper_params &params;
     uint32_t crew, line; // the first of the warp's rows among the crew's
+    const trd_attention_params &p = params.call;
+    Room &r = room();
+    uint32_t my_query[2]; // among the tile's
 
     uint32_t tile, step, steps_left;
     int32_t begin[2], end[2]; // of the keys that a row sees, from the thread's first in the step
     Softmax softmax;
-    bool has_base[2];
+    bool wary; // a step of the tile has been done again
     uint4 queries[WIDTH / 16], weights[KEYS / 16];
     float scores[KEYS / 2], sums[WIDTH / 2];
 
-    INLINE uint32_t my_row(uint32_t half) const
+    INLINE uint32_t my_line(uint32_t half) const
     {
-        return first_row_of(crew) + line + threadIdx.x % WARP / 4 + 8 * half;
+        return line + threadIdx.x % WARP / 4 + 8 * half;
     }
 
     // For load_matrices and store_matrices of the columns from 16 * `depth` on.
@@ -59,25 +54,23 @@ struct Crew {
 
     INLINE bool open_tile()
     {
-        if (!r.wait_for_work(tile))
+        steps_left = r.wait_for_tile(tile);
+        if (steps_left == 0)
             return false;
-        const trd_work &work = r.work(tile);
-        steps_left = __shfl_sync(ALL_LANES, steps_of(work), 0);
+        const Tile &opened = r.tile(tile);
+        uint32_t first = opened.work.begin + threadIdx.x % 4 * 2, keys = opened.work.end;
         EACH (half, 2) {
-            int32_t position = trd_position_of(p.batch, work, min(my_row(half), work.rows - 1));
-            uint32_t first = work.begin + threadIdx.x % 4 * 2;
-            begin[half] = int32_t(trd_first_seen(p.batch, position, work.end) - first);
-            end[half] = int32_t(trd_end_seen(p.batch, position, work.end) - first);
-            has_base[half] = false;
+            int32_t position = int32_t(opened.query + my_query[half]) + opened.work.shift;
+            begin[half] = int32_t(trd_first_seen(p.batch, position, keys) - first);
+            end[half] = int32_t(trd_end_seen(p.batch, position, keys) - first);
         }
-        softmax = {};
+        softmax = {{LOWEST, LOWEST}, {0, 0}};
+        wary = false;
         r.query_ring[crew].wait_until_full(tile);
         if (HOLDS_QUERIES) {
             EACH (depth, WIDTH / 16)
                 queries[depth] = load_matrices(square(r.queries[crew], depth));
             barrier_arrive(r.query_ring[crew].empty(tile));
-        } else {
-            publish_shared();
         }
         return true;
     }
@@ -119,68 +112,100 @@ struct Crew {
             barrier_arrive_in(lane, barrier);
     }
 
+    // The step's products again, by the warp alone.
+    INLINE void redo_scores()
+    {
+        uint32_t lane = threadIdx.x % WARP;
+        uint32_t mine = r.keys[step % KEY_PLACES].chunk(lane / 16 * 8 + lane % 8, lane / 8 % 2);
+        auto &blocks = reinterpret_cast<float(&)[KEYS / 8][4]>(scores);
+        EACH (i, KEYS / 2)
+            scores[i] = 0;
+        EACH (depth, WIDTH / 16) {
+            uint4 a =
+                HOLDS_QUERIES ? queries[depth] : load_matrices(square(r.queries[crew], depth));
+            EACH (i, KEYS / 16) {
+                uint4 b =
+                    load_matrices((mine ^ depth % 4 * 32) + (depth / 4 * KEYS + 16 * i) * LINE);
+                multiply_add(blocks[2 * i], a, {b.x, b.y}, q_type);
+                multiply_add(blocks[2 * i + 1], a, {b.z, b.w}, q_type);
+            }
+        }
+    }
+
+    // Whether the first row, which sees the least, misses the thread's last key of the step.
+    INLINE bool ends_within() const
+    {
+        return end[0] < int32_t(KEYS - 6);
+    }
+
     INLINE void hide_edges()
     {
-        if (__any_sync(ALL_LANES, end[0] < int32_t(KEYS - 6)))
+        if (__any_sync(ALL_LANES, ends_within()))
             EACH (i, KEYS / 2)
                 scores[i] = int32_t(i / 4 * 8 + i % 2) < end[i / 2 % 2] ? scores[i] : -INFINITY;
         if (__any_sync(ALL_LANES, begin[1] > 0))
             EACH (i, KEYS / 2)
                 scores[i] = int32_t(i / 4 * 8 + i % 2) >= begin[i / 2 % 2] ? scores[i] : -INFINITY;
-        EACH (half, 2)
-            begin[half] -= KEYS, end[half] -= KEYS;
     }
 
-    // Numbers pass a positive one just if their bits do, and integers have a maximum of three.
-    INLINE bool needs_new_base() const
+    // Returns whether the sums so far must `shrink`.
+    INLINE bool move_base(float (&shrink)[2])
     {
-        int32_t best[2] = {};
-        EACH (i, KEYS / 4)
-            asm("{.reg .s32 t; max.s32 t, %0, %1; max.s32 %0, t, %2;}"
-                : "+r"(best[i % 2])
-                : "r"(__float_as_int(scores[2 * i])), "r"(__float_as_int(scores[2 * i + 1])));
-        return __any_sync(ALL_LANES, max(best[0], best[1]) > __float_as_int(CEILING));
-    }
-
-    INLINE void move_base(float (&shrink)[2])
-    {
-        float best[4] = {scores[0], scores[1], scores[2], scores[3]}, rise[2];
+        float best[4] = {scores[0], scores[1], scores[2], scores[3]};
         EACH (i, KEYS / 2 - 4)
             best[i % 4] = fmaxf(best[i % 4], scores[i + 4]);
+        bool moves = false;
         EACH (half, 2) {
-            float over = team_max(fmaxf(best[2 * half], best[2 * half + 1]), 4) - GAIN;
-            bool moves = over > (has_base[half] ? 0 : -INFINITY);
-            float base = softmax.base[half] + (moves ? over : 0);
-            rise[half] = base - softmax.base[half];
-            shrink[half] = fast_exp2(fminf(-rise[half], 0));
-            softmax.base[half] = base;
+            float old = softmax.base[half];
+            float base =
+                team_max(fmaxf(best[2 * half], best[2 * half + 1]), 4) * (LOG2_E * p.scale) - GAIN;
+            softmax.base[half] = base > old + SLACK ? base : old;
+            shrink[half] = fast_exp2(old - softmax.base[half]);
             softmax.total[half] *= shrink[half];
-            has_base[half] |= moves;
+            moves |= base > old + SLACK;
         }
-        EACH (i, KEYS / 2)
-            scores[i] -= rise[i / 2 % 2];
+        return __any_sync(ALL_LANES, moves);
     }
 
-    // Turns the products into weights. Returns whether the sums so far must `shrink`.
-    INLINE bool weigh(float (&shrink)[2])
+    // Turns the products into weights, and returns their sums.
+    INLINE float2 exponentiate()
     {
+        float added[2];
+        EACH (i, KEYS / 2) {
+            uint32_t half = i / 2 % 2;
+            scores[i] = fast_exp2(fmaf(scores[i], LOG2_E * p.scale, -softmax.base[half]));
+            added[half] = i == 2 * half ? scores[i] : added[half] + scores[i];
+        }
+        return {added[0], added[1]};
+    }
+
+    // Returns whether the sums so far must `shrink`.
+    INLINE bool weigh(bool opens, float (&shrink)[2])
+    {
+        bool careful = __any_sync(ALL_LANES, opens || wary || ends_within() || begin[1] > 0);
+        bool shrinks = false;
+        float2 added;
         pin(scores);
+        if (!careful) {
+            added = exponentiate();
+            careful = wary = __any_sync(ALL_LANES, fmaxf(added.x, added.y) > LARGEST_F16);
+            if (wary)
+                redo_scores();
+        }
         release(r.key_ring.empty(step));
         if (!HOLDS_QUERIES && steps_left == 1)
             barrier_arrive(r.query_ring[crew].empty(tile));
-        float factor = LOG2_E * p.scale;
-        EACH (i, KEYS / 2)
-            scores[i] = fmaf(scores[i], factor, -softmax.base[i / 2 % 2]);
-        hide_edges();
-        bool moves = !__all_sync(ALL_LANES, has_base[0] && has_base[1]) || needs_new_base();
-        if (moves)
-            move_base(shrink);
-        EACH (i, KEYS / 2) {
-            scores[i] = fast_exp2(scores[i]);
-            softmax.total[i / 2 % 2] += scores[i];
+        if (careful) {
+            hide_edges();
+            shrinks = move_base(shrink);
+            added = exponentiate();
         }
         pin(scores);
-        return moves;
+        softmax.total[0] += added.x;
+        softmax.total[1] += added.y;
+        EACH (half, 2)
+            begin[half] -= KEYS, end[half] -= KEYS;
+        return shrinks;
     }
 
     INLINE void round_weights()
@@ -193,51 +218,58 @@ struct Crew {
 
     INLINE void close_tile(uint32_t closed, Softmax last)
     {
-        const trd_work &work = r.work(closed);
+        const trd_work &work = r.tile(closed).work;
         float factor[2];
         EACH (half, 2) {
             last.total[half] = team_sum(last.total[half], 4);
             factor[half] = last.total[half] == 0 ? 0 : p.v_scale * fast_inverse(last.total[half]);
         }
+        r.result_ring[crew].wait_until_empty(closed);
         bool staged = is_staged(work);
         auto pair = [&](uint32_t i) {
-            return pack_pair(sums[i] * factor[i / 2 % 2], sums[i + 1] * factor[i / 2 % 2], out_type);
+            return pack_pair(sums[i] * factor[i / 2 % 2], sums[i + 1] * factor[i / 2 % 2],
+                             out_type);
         };
         if (staged)
             EACH (i, WIDTH / 16)
                 store_matrices(square(r.results[crew], i),
                                {pair(8 * i), pair(8 * i + 2), pair(8 * i + 4), pair(8 * i + 6)});
         EACH (half, 2) {
-            if ((staged && !with_lse) || my_row(half) >= work.rows)
+            uint32_t lines = params.crew_queries * p.batch.heads_per_kv;
+            uint32_t row = rank_of(crew) * lines + my_line(half);
+            if ((staged && !with_lse) || my_line(half) >= lines || row >= work.rows)
                 continue;
-            Result result = result_of(p, work, my_row(half));
+            Result result = result_of(p, work, row);
             if (threadIdx.x % 4 == 0)
                 result.store_totals((last.base[half] + GAIN) * (1 / LOG2_E),
                                     last.total[half] * exp2f(-GAIN));
             EACH (i, WIDTH / 8)
                 if (!staged && 8 * i < value_width)
-                    at<float2>(result.address + 32 * i + threadIdx.x % 4 * 8) = {
-                        sums[4 * i + 2 * half] * factor[half],
-                        sums[4 * i + 2 * half + 1] * factor[half]};
+                    at<float2>(result.address + 32 * i +
+                               threadIdx.x % 4 * 8) = {sums[4 * i + 2 * half] * factor[half],
+                                                       sums[4 * i + 2 * half + 1] * factor[half]};
         }
+        publish_shared();
         barrier_arrive(r.result_ring[crew].full(closed));
     }
 
+    // Barrier 1 + crew opens when the other crew has started its products.
     INLINE void wait_for_turn() const
     {
-        if (TURNS)
-            asm volatile("bar.sync %0, %1;" ::"r"(1 + crew), "n"(2 * WARPGROUP) : "memory");
+        asm volatile("bar.sync %0, %1;" ::"r"(1 + crew), "n"(2 * WARPGROUP) : "memory");
     }
 
     INLINE void pass_turn() const
     {
-        if (TURNS)
-            asm volatile("bar.arrive %0, %1;" ::"r"(2 - crew), "n"(2 * WARPGROUP) : "memory");
+        asm volatile("bar.arrive %0, %1;" ::"r"(2 - crew), "n"(2 * WARPGROUP) : "memory");
     }
 
     INLINE void run()
     {
         tile = step = 0;
+        EACH (half, 2)
+            my_query[half] =
+                rank_of(crew) * params.crew_queries + my_line(half) / p.batch.heads_per_kv;
         if (!open_tile())
             return;
         if (crew == 1)
@@ -246,7 +278,7 @@ struct Crew {
         r.key_ring.wait_until_full(step);
         start_scores();
         products_wait<0>();
-        weigh(shrink);
+        weigh(true, shrink);
         round_weights();
 
         bool adds = false;
@@ -265,13 +297,9 @@ struct Crew {
             start_sums(adds);
             pass_turn();
             products_wait<1>();
-            bool shrinks = weigh(shrink);
-            if (opens && LATE) // here, it keeps ptxas from moving the next wait above the weights
-                r.result_ring[crew].wait_until_empty(tile - 1);
+            bool shrinks = weigh(opens, shrink);
             products_wait<0>();
             pin(sums);
-            if (opens && !LATE)
-                r.result_ring[crew].wait_until_empty(tile - 1);
             release(r.value_ring.empty(step - 1));
             if (opens)
                 close_tile(tile - 1, last);
@@ -284,7 +312,6 @@ struct Crew {
         if (crew == 0)
             wait_for_turn();
         start_sums(adds);
-        r.result_ring[crew].wait_until_empty(tile - 1);
         products_wait<0>();
         pin(sums);
         release(r.value_ring.empty(step - 1));
@@ -296,14 +323,21 @@ KERNEL((1 + CREWS) * WARPGROUP, 1) attend(PARAMS(trd_hopper_params) params, PARA
 {
     Room &r = room();
     let_next_start();
-    if (threadIdx.x / 2 == WARP / 2)
-        prefetch_map(maps.of[threadIdx.x % 2]);
+    if (threadIdx.x - WARP < RESULT_MAP)
+        prefetch_map(maps.of[threadIdx.x - WARP]);
+    // No box fills the lines past a crew's last query, and what they hold can sway the others'
+    // bases.
+    if (ROWS % params.call.batch.heads_per_kv) {
+        for (uint32_t i = threadIdx.x; i < sizeof r.queries / sizeof(uint4); i += tile_threads)
+            reinterpret_cast<uint4 *>(r.queries)[i] = {};
+        publish_shared();
+    }
     if (threadIdx.x == 0) {
-        r.work_ring.init(1, CREWS * WARP);
+        r.tile_ring.init(1, WARP);
         r.key_ring.init(1, cluster_groups() * CREWS * CREW_WARPS);
         r.value_ring.init(1, cluster_groups() * CREWS * CREW_WARPS);
         EACH (crew, CREWS) {
-            r.query_ring[crew].init(WARP, WARPGROUP);
+            r.query_ring[crew].init(1, WARPGROUP);
             r.result_ring[crew].init(WARPGROUP, WARP);
         }
         publish_barriers();
@@ -316,17 +350,19 @@ KERNEL((1 + CREWS) * WARPGROUP, 1) attend(PARAMS(trd_hopper_params) params, PARA
     }
     wait_for_earlier();
 
-    uint32_t warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0);
+    uint32_t warp = warp_index();
     if (warp >= CREW_WARPS) {
         take_registers<232>();
-        Crew{params.call, r, warp / CREW_WARPS - 1, warp % CREW_WARPS * 16}.run();
+        Crew{params, warp / CREW_WARPS - 1, warp % CREW_WARPS * 16}.run();
     } else {
         shed_registers<40>();
-        if (warp < CREWS)
-            serve_crew(params.call, warp);
-        else if (warp == CREWS)
+        if (warp == 0)
+            find_tiles(params);
+        else if (warp == 1)
+            load_queries(params, maps);
+        else if (warp == 2)
             load_steps(params, maps);
         else
-            find_tiles(params);
+            store_results(params, maps);
     }
 }

@@ -6,8 +6,9 @@
 #include "kernels/cuda/bulk.cuh"
 #include "kernels/cuda/wgmma.cuh"
 
-// A crew is a warpgroup that multiplies, and owns ROWS rows of each tile.
-constexpr uint32_t CREWS = 2, ROWS = 64, CREW_WARPS = WARPGROUP / WARP;
+// A crew is a warpgroup that multiplies. Of each tile, it owns as many whole queries as fit in
+// ROWS.
+constexpr uint32_t CREWS = 2, ROWS = TRD_BOX_ROWS, CREW_WARPS = WARPGROUP / WARP;
 constexpr uint32_t LINE = 2 * TRD_BOX_COLUMNS, SLABS = WIDTH / TRD_BOX_COLUMNS;
 
 // Places that are filled and emptied in turn. Both sides count their uses from 0.
@@ -63,26 +64,32 @@ template <uint32_t LINES> struct Heads {
     }
 };
 
-constexpr uint32_t WORK_PLACES = 8, KEY_PLACES = 2, VALUE_PLACES = WIDTH > 128 ? 1 : 3;
+struct Tile {
+    trd_work work;
+    uint32_t query, queries; // the first among those of its sequence, and their count
+    uint32_t steps;          // none after the last tile
+};
+
+constexpr uint32_t TILE_PLACES = 8, KEY_PLACES = 2, VALUE_PLACES = WIDTH > 128 ? 1 : 3;
 
 struct Room {
     Heads<KEYS> keys[KEY_PLACES], values[VALUE_PLACES];
     Heads<ROWS> queries[CREWS], results[CREWS];
-    trd_work works[WORK_PLACES]; // one with no rows follows the last
-    Ring<WORK_PLACES> work_ring;
+    Tile tiles[TILE_PLACES];
+    Ring<TILE_PLACES> tile_ring;
     Ring<KEY_PLACES> key_ring;
     Ring<VALUE_PLACES> value_ring;
     Ring<1> query_ring[CREWS], result_ring[CREWS];
 
-    INLINE const trd_work &work(uint32_t tile) const
+    INLINE const Tile &tile(uint32_t index) const
     {
-        return works[tile % WORK_PLACES];
+        return tiles[index % TILE_PLACES];
     }
-    // False after the last.
-    INLINE bool wait_for_work(uint32_t tile) const
+    // Returns its steps.
+    INLINE uint32_t wait_for_tile(uint32_t index) const
     {
-        work_ring.wait_until_full(tile);
-        return __any_sync(ALL_LANES, work(tile).rows);
+        tile_ring.wait_until_full(index);
+        return __shfl_sync(ALL_LANES, tile(index).steps, 0);
     }
 };
 static_assert(sizeof(Room) <= TRD_HOPPER_SHARED_BYTES);
@@ -98,15 +105,10 @@ INLINE uint32_t cluster_groups()
     return tile_m / (CREWS * ROWS);
 }
 
-INLINE uint32_t first_row_of(uint32_t crew)
+// Among all the crews of the cluster.
+INLINE uint32_t rank_of(uint32_t crew)
 {
-    return (modulo(blockIdx.x, cluster_groups()) * CREWS + crew) * ROWS;
-}
-
-// A tile that sees no key still takes a step, over zeros.
-INLINE uint32_t steps_of(const trd_work &work)
-{
-    return max(ceil_div(work.end - work.begin, KEYS), 1U);
+    return modulo(blockIdx.x, cluster_groups()) * CREWS + crew;
 }
 
 // Results of 16 bits go through shared memory; others straight from the crews' registers.

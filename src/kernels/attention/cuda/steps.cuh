@@ -38,7 +38,8 @@ struct Steps {
     uint32_t origin = 1;            // the survey's first key, once there is one
     uint32_t shown = 0, marked = 0; // its steps that show some key, and that are not all zeros
 
-    // Of the four entries from `key` on, bit 0 tells if any shows its key, and bit 1 if any is not 0.
+    // Of the four entries from `key` on, bit 0 tells if any shows its key, and bit 1 if any is not
+    // 0.
     template <bool WHOLE> INLINE uint32_t look_at(const Query &query, uint32_t key) const
     {
         if (!WHOLE && !pattern_shows(p, query, key))

@@ -76,7 +76,9 @@ struct Warp {
     INLINE void find_scores(uint32_t first, bool marked)
     {
         if (capped)
-            each_score(first, [&](float x, Query &, uint32_t) { return p.softcap * short_tanh(x * __fdividef(p.scale, p.softcap)); });
+            each_score(first, [&](float x, Query &, uint32_t) {
+                return p.softcap * short_tanh(x * __fdividef(p.scale, p.softcap));
+            });
         else
             each_score(first, [&](float x, Query &, uint32_t) { return __fmul_rn(x, p.scale); });
         if (p.slopes)
@@ -173,15 +175,18 @@ struct Warp {
             uint4 b[KEYS / 16];
             if (is_split())
                 EACH (depth, KEYS / 16)
-                    b[depth] = load_matrices(stage.values + column_chunk(16 * pair, 0) +
-                                             column_chunk(lane / 16 * 8 + lane % 8, 2 * depth + lane / 8 % 2));
+                    b[depth] = load_matrices(
+                        stage.values + column_chunk(16 * pair, 0) +
+                        column_chunk(lane / 16 * 8 + lane % 8, 2 * depth + lane / 8 % 2));
             else
                 EACH (depth, KEYS / 16)
                     b[depth] = load_matrices<true>(my_value + 16 * depth * pitch + 32 * pair);
             EACH (depth, KEYS / 16)
                 EACH (band, BANDS) {
-                    multiply_add(sums[band][2 * pair], a[band][depth], {b[depth].x, b[depth].y}, q_type);
-                    multiply_add(sums[band][2 * pair + 1], a[band][depth], {b[depth].z, b[depth].w}, q_type);
+                    multiply_add(sums[band][2 * pair], a[band][depth], {b[depth].x, b[depth].y},
+                                 q_type);
+                    multiply_add(sums[band][2 * pair + 1], a[band][depth], {b[depth].z, b[depth].w},
+                                 q_type);
                 }
         }
     }
@@ -195,7 +200,8 @@ struct Warp {
         EACH (half, 2) {
             float all = team_sum(total[2 * band + half], 4);
             if (lane % 4 == 0)
-                *reinterpret_cast<float2 *>(room + (lane / 4 + 8 * half) * pitch + totals) = {top[2 * band + half], all};
+                *reinterpret_cast<float2 *>(room + (lane / 4 + 8 * half) * pitch +
+                                            totals) = {top[2 * band + half], all};
         }
         float2 *mine = reinterpret_cast<float2 *>(room + lane / 4 * pitch) + lane % 4;
         float2 *below = mine + 8 * pitch / sizeof(float2);
@@ -207,7 +213,8 @@ struct Warp {
         }
         __syncwarp();
 #pragma unroll 1
-        for (uint32_t row = lane / 8; row < 16 && first_row + 16 * band + row < work.rows; row += 4) {
+        for (uint32_t row = lane / 8; row < 16 && first_row + 16 * band + row < work.rows;
+             row += 4) {
             Result result = result_of(p, work, first_row + 16 * band + row);
             float2 pair = *reinterpret_cast<float2 *>(room + row * pitch + totals);
             float factor = pair.y == 0 ? 0 : p.v_scale * fast_inverse(pair.y);

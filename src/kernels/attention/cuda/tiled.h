@@ -21,8 +21,9 @@ TRD_SHARED uint32_t trd_result_pitch(uint32_t columns)
 TRD_BLOCK(trd_hopper_params)
 {
     trd_attention_params call;
-    uint32_t band;      // KV heads that are worked on together; it divides their count
-    uint32_t box_shift; // a box of keys or values holds 1 << box_shift tokens
+    uint32_t band;         // KV heads that are worked on together; it divides their count
+    uint32_t box_shift;    // a box of keys or values holds 1 << box_shift tokens
+    uint32_t crew_queries; // in a box of queries or results
 };
 
 // A box is this many columns of a head: the 128 bytes that a swizzle spans.

@@ -1,8 +1,8 @@
 // Attention for many queries in plain f32 arithmetic, for any types, widths and alignment.
 //
-// A group has 64 rows, whose queries stay in shared memory. Keys and values pass through it in slabs
-// of a step's 64 keys by 64 columns. A team of 16 lanes owns four rows: each lane holds their scores
-// with every 16th key, and one quad of their sums for each slab.
+// A group has 64 rows, whose queries stay in shared memory. Keys and values pass through it in
+// slabs of a step's 64 keys by 64 columns. A team of 16 lanes owns four rows: each lane holds their
+// scores with every 16th key, and one quad of their sums for each slab.
 #include "kernels/attention/cuda/heads.cuh"
 #include "kernels/attention/cuda/results.cuh"
 #include "kernels/attention/cuda/steps.cuh"
@@ -11,7 +11,8 @@
 
 constexpr uint32_t SIDE = TRD_STEP_KEYS, LANES = SIDE / 4, SLABS = TRD_MAX_HEAD_WIDTH / SIDE;
 
-struct alignas(16) Cell : Quad {};
+struct alignas(16) Cell : Quad {
+};
 
 struct Room {
     Cell slab[SIDE][LANES + 1];
@@ -97,7 +98,8 @@ KERNEL(SIDE *SIDE / 16, 2) attend(PARAMS(trd_attention_params) p)
         Quad scores[4] = {0, 0, 0, 0}, shrink;
 #pragma unroll 1
         for (uint32_t column = 0; column < width; column += SIDE) {
-            fill_slab(room, places, [&](Place at) { return key_bits(p, work, at, column + 4 * lane); });
+            fill_slab(room, places,
+                      [&](Place at) { return key_bits(p, work, at, column + 4 * lane); });
             add_products(room, column / 4, scores);
         }
         EACH (n, 16)
@@ -111,7 +113,8 @@ KERNEL(SIDE *SIDE / 16, 2) attend(PARAMS(trd_attention_params) p)
                     weights[key][i] = bias_of(p, query, first + key);
             }
             EACH (n, 16)
-                scores[n / 4][n % 4] = biased(scores[n / 4][n % 4], weights[lane + n % 4 * LANES][n / 4]);
+                scores[n / 4][n % 4] =
+                    biased(scores[n / 4][n % 4], weights[lane + n % 4 * LANES][n / 4]);
         }
         EACH (i, 4) {
             float best = fmaxf(top[i], team_max(max_of(scores[i]), LANES));
@@ -121,11 +124,11 @@ KERNEL(SIDE *SIDE / 16, 2) attend(PARAMS(trd_attention_params) p)
             total[i] = total[i] * shrink[i] + sum_of(scores[i]);
         }
         EACH (j, 4)
-            weights[lane + LANES * j] = {
-                quad_of([&](uint32_t i) { return scores[i][j]; })};
+            weights[lane + LANES * j] = {quad_of([&](uint32_t i) { return scores[i][j]; })};
 #pragma unroll 1
         for (uint32_t column = 0; column < value_width; column += SIDE) {
-            fill_slab(room, places, [&](Place at) { return value_bits(p, work, at, column + 4 * lane); });
+            fill_slab(room, places,
+                      [&](Place at) { return value_bits(p, work, at, column + 4 * lane); });
             add_values(room, column / SIDE, shrink, sums);
         }
     }
@@ -137,7 +140,8 @@ KERNEL(SIDE *SIDE / 16, 2) attend(PARAMS(trd_attention_params) p)
             result.store_totals(top[i], total[i]);
         float factor = total[i] == 0 ? 0 : p.v_scale * fast_inverse(total[i]);
 #pragma unroll 1
-        for (uint32_t column = 4 * lane; first_row + i < work.rows && column < value_width; column += SIDE) {
+        for (uint32_t column = 4 * lane; first_row + i < work.rows && column < value_width;
+             column += SIDE) {
             result.store(column, sums[0][i] * factor);
             EACH (slab, SLABS - 1)
                 if (SIDE * (slab + 1) < value_width)

@@ -1,8 +1,8 @@
 // How tiled.cu brings heads into shared memory, in chunks of 8 entries and in the background. What
 // does not exist becomes zeros.
 //
-// There is a line of trd_head_pitch for each query, key and value. But from a split cache, there is a
-// line of 8 swizzled chunks for each column of the values.
+// There is a line of trd_head_pitch for each query, key and value. But from a split cache, there is
+// a line of 8 swizzled chunks for each column of the values.
 #pragma once
 
 #include "kernels/attention/cuda/heads.cuh"
@@ -100,9 +100,11 @@ struct Stage {
         EACH (turn, WIDTH / 8 / ACROSS) {
             uint32_t column = threadIdx.x % ACROSS * 8 + turn * 8 * ACROSS;
             uint32_t byte = column * size_of(kv_type);
-            if (turn * 8 * ACROSS >= columns || (padded(columns) % (8 * ACROSS) && column >= padded(columns)))
+            if (turn * 8 * ACROSS >= columns ||
+                (padded(columns) % (8 * ACROSS) && column >= padded(columns)))
                 continue;
-            uint64_t from = head + (is_split() ? cache.column_stride * (byte / 16) + byte % 16 : byte);
+            uint64_t from =
+                head + (is_split() ? cache.column_stride * (byte / 16) + byte % 16 : byte);
             bool exists = place.present && (columns % 16 == 0 || column < columns);
             EACH (i, RUN)
                 fetch_chunk(to + (line + i) * pitch + 2 * column, from + cache.token_stride * i,
@@ -135,7 +137,8 @@ struct Stage {
             Place place = run_at(first + 8 * chunk, 8);
             uint64_t from = trd_cache_address(p.v, place.outer, place.token, work.kv_head);
 #pragma unroll 1
-            for (uint32_t column = threadIdx.x / ACROSS; column < padded(value_width); column += DOWN)
+            for (uint32_t column = threadIdx.x / ACROSS; column < padded(value_width);
+                 column += DOWN)
                 fetch_chunk(values + column_chunk(column, chunk), from + p.v.column_stride * column,
                             place.present && column < value_width);
         } else {
