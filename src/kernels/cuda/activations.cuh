@@ -26,7 +26,7 @@ INLINE float sigmoid(float x)
 
 INLINE float silu(float x)
 {
-    return x < -87 ? 0 : x * sigmoid(x);
+    return fmaxf(x, -128) * sigmoid(x); // which is 0 there
 }
 
 // The normal distribution's tail past |x| is exp(-x^2 / 2) t P(t): see glsl/activations.glsl.

@@ -97,8 +97,9 @@ KERNEL(THREADS) mma(PARAMS(trd_matmul_params) p)
             uint4 weights[BLOCKS][UNIT_SLICES];
 #pragma unroll
             for (uint32_t b = 0; b < BLOCKS; b++) {
+                Lines lines(first_block + b, gain, books);
                 if (PACKED)
-                    decode(weights[b], w, first_block + b, unit, gain, books);
+                    lines.decode(weights[b], w, unit, lines.load_scales(w));
                 for (uint32_t i = 0; i < UNIT_SLICES && !PACKED; i++)
                     weights[b][i] = load_weights(w, first_block + b, 2 * unit + i, gain);
             }

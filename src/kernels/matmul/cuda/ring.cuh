@@ -18,11 +18,14 @@ TRD_LATE(TRD_RING_STAGES_ID, stages);
 
 struct Ring {
     const trd_ring_params &launch;
+    uint32_t first_tile, clusters; // the group has every `clusters`th tile
     uint32_t share, first_step, steps;
     uint32_t stage = 0, phase = 0;
 
     INLINE Ring(const trd_ring_params &launch) : launch(launch), share(blockIdx.x % launch.shares)
     {
+        first_tile = blockIdx.x / (members() * launch.shares);
+        clusters = gridDim.x / (members() * launch.shares);
         uint32_t all = ceil_div(launch.product.inputs, STEP);
         first_step = share * all / launch.shares;
         steps = (share + 1) * all / launch.shares - first_step;
@@ -82,18 +85,11 @@ struct Ring {
         cluster_wait();
     }
 
-    // Calls work(corner, is_last).
-    template <class Work> INLINE void for_each_tile(Work work) const
+    INLINE Spot corner(uint32_t tile) const
     {
-        uint32_t cluster = members() * launch.shares, clusters = gridDim.x / cluster;
-#pragma unroll 1
-        for (uint32_t i = blockIdx.x / cluster; i < launch.tiles; i += clusters) {
-            Spot corner =
-                corner_of(launch.product, i, tile_m * launch.down, tile_outputs() * launch.across);
-            work(Spot{corner.row + row_rank() * tile_m,
-                      corner.output + column_rank() * tile_outputs()},
-                 i + clusters >= launch.tiles);
-        }
+        Spot first =
+            corner_of(launch.product, tile, tile_m * launch.down, tile_outputs() * launch.across);
+        return {first.row + row_rank() * tile_m, first.output + column_rank() * tile_outputs()};
     }
 
     INLINE void advance()
@@ -107,13 +103,15 @@ struct Ring {
     // For the threads that fill: calls work(corner, input, address) once each stage is free.
     template <class Work> INLINE void for_each_step(Work work)
     {
-        for_each_tile([&](Spot corner, bool) {
+#pragma unroll 1
+        for (uint32_t tile = first_tile; tile < launch.tiles; tile += clusters) {
+            Spot first = corner(tile);
 #pragma unroll 1
             for (uint32_t step = 0; step < steps; step++, advance()) {
                 barrier_wait(drained(stage), phase ^ 1);
-                work(corner, (first_step + step) * STEP, address_of(stage));
+                work(first, (first_step + step) * STEP, address_of(stage));
             }
-        });
+        }
     }
 
     INLINE void fetch_x(uint32_t to, const Maps &maps, uint32_t input, uint32_t row) const

@@ -47,25 +47,70 @@ INLINE void copy_slots(const trd_matmul_params &p, uint32_t slots, uint32_t firs
         copy_async(to + 128, panel + w.supers_offset(unit) + 16 * part);
 }
 
-// The operands for the slices of unit 0 or 1 of a step, for one block of lines.
-INLINE void decode(uint4 (&operands)[UNIT_SLICES], uint32_t slots, uint32_t block, uint32_t unit,
-                   float gain, const float *books)
+// A lane's two lines of a block. The four lanes of a group need the same scales, those of two lines
+// for two units, so each works out one of them.
+class Lines
 {
     Decoder<IN_ORDER, 0> decoder = {{w_coding}};
-    uint32_t group = threadIdx.x % WARP / 4, end = trd_codes_offset(w_coding, 2);
-    slots += (gated ? block / 2 * 2 + group % 2 : block) * trd_slot_bytes(w_coding);
-    // The decoder takes group g to have the rows from 2g on.
-    int32_t skew = output_of(block, group) % TRD_PACKED_PANEL - 2 * group;
-    auto run = [&](uint32_t offset, uint32_t size = 4) {
-        return static_cast<const uint2 *>(__cvta_shared_to_generic(slots + offset + skew * size));
-    };
-    LaneCodes codes = decoder.load_codes(
-        [&](uint32_t offset) { return *run(trd_codes_offset(w_coding, unit) + offset); });
-    uint2 entries =
-        decoder.load_entries(run(end + 64 * unit, trd_scale_bytes(TRD_SCALES(w_coding))));
-    uint2 supers = run(end + 128)[group];
-#pragma unroll
-    for (uint32_t i = 0; i < UNIT_SLICES; i++)
-        operands[i] = decoder.fragment(codes, i, entries, supers, gain,
-                                       books + has_up(group) * TRD_BOOK_ENTRIES(w_coding));
-}
+    uint32_t codes_at, entry_at, super_at; // in the slots
+    float gain;
+    const float *book;
+
+    template <class T> static INLINE T read(uint32_t address)
+    {
+        return *static_cast<const T *>(__cvta_shared_to_generic(address));
+    }
+
+    INLINE PairScale scale_of(uint32_t share, uint32_t unit, uint32_t line) const
+    {
+        uint32_t word = __shfl_sync(ALL_LANES, share, 2 * unit + line, 4);
+        if (!decoder.coding.has_minimum())
+            return {word, 0};
+        return {__byte_perm(word, 0, 0x1010), __byte_perm(word, 0, 0x3232)};
+    }
+
+  public:
+    INLINE Lines(uint32_t block, float gain, const float *books) : gain(gain)
+    {
+        uint32_t group = threadIdx.x % WARP / 4, place = output_of(block, group) % TRD_PACKED_PANEL;
+        uint32_t slot = (gated ? block / 2 * 2 + group % 2 : block) * trd_slot_bytes(w_coding);
+        uint32_t entries = slot + trd_codes_offset(w_coding, 2), line = place + threadIdx.x % 2;
+        codes_at = slot + 4 * (place - 2 * group); // the decoder takes the place to be 2g
+        entry_at =
+            entries + threadIdx.x % 4 / 2 * 64 + line * trd_scale_bytes(TRD_SCALES(w_coding));
+        super_at = entries + 128 + 4 * line;
+        book = books + has_up(group) * TRD_BOOK_ENTRIES(w_coding);
+    }
+
+    // The lane's share of a step's scales: a word for each half of a unit.
+    INLINE uint2 load_scales(uint32_t slots) const
+    {
+        uint32_t size = trd_scale_bytes(TRD_SCALES(w_coding));
+        uint32_t entry = size == 4   ? read<uint32_t>(slots + entry_at)
+                         : size == 2 ? read<uint16_t>(slots + entry_at)
+                                     : read<uint8_t>(slots + entry_at);
+        auto word = [&](uint32_t half) {
+            PairScale scale =
+                decoder.pair_scale(entry, read<uint32_t>(slots + super_at), half, gain);
+            return decoder.coding.has_minimum() ? __byte_perm(scale.factor, scale.offset, 0x5410)
+                                                : scale.factor;
+        };
+        return {word(0), word(1)};
+    }
+
+    // The operands for the slices of unit 0 or 1 of a step.
+    INLINE void decode(uint4 (&operands)[UNIT_SLICES], uint32_t slots, uint32_t unit,
+                       uint2 scales) const
+    {
+        LaneCodes codes = decoder.load_codes([&](uint32_t offset) {
+            return read<uint2>(slots + codes_at + trd_codes_offset(w_coding, unit) + offset);
+        });
+        PairScale first = scale_of(scales.x, unit, 0), second = scale_of(scales.x, unit, 1);
+        operands[0] = decoder.fragment(codes, 0, first, second, book);
+        if (decoder.coding.in_halves()) {
+            first = scale_of(scales.y, unit, 0);
+            second = scale_of(scales.y, unit, 1);
+        }
+        operands[1] = decoder.fragment(codes, 1, first, second, book);
+    }
+};

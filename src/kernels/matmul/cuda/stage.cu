@@ -20,7 +20,7 @@ INLINE float power_of_two(int32_t exponent)
     return __int_as_float((exponent + 127) << 23);
 }
 
-KERNEL(128) stage(PARAMS(trd_stage_params) p)
+KERNEL(256) stage(PARAMS(trd_stage_params) p)
 {
     take_turn();
     uint64_t row = blockIdx.x, address = element(p.x, x_type, row * p.x_stride);

@@ -10,7 +10,7 @@ extern const trd_code trd_cuda_matmul_stage_code, trd_cuda_matmul_wgmma_128_code
     trd_cuda_matmul_tiled_128_code;
 
 const trd_variant trd_matmul_cuda_stage = {
-    "stage", TRD_ON_CUDA, .code = &trd_cuda_matmul_stage_code, .tile = {.m = 1, .threads = 128}};
+    "stage", TRD_ON_CUDA, .code = &trd_cuda_matmul_stage_code, .tile = {.m = 1, .threads = 256}};
 
 enum { MAX_STAGES = 8 };
 
@@ -115,7 +115,7 @@ static void launch_ring(trd_pass *pass, const trd_caps *caps)
 #define RING(name, kernel, m, n, warpgroups, bf16, f16, speed, delay)                              \
     BOTH_TYPES(name "-" #m "x" #n, kernel, TRD_HAS_WGMMA, TRD_OUT_ALIGNED | (bf16),                \
                TRD_OUT_ALIGNED | (f16), {m, n, 64, 128 + 128 * (warpgroups), 0, 0, 0}, speed,      \
-               delay, ring_shared, &trd_matmul_cuda_stage, .most_shares = 0, .adjust = launch_ring)
+               delay, ring_shared, &trd_matmul_cuda_stage, .most_shares = 4, .adjust = launch_ring)
 
 #define WGMMA(m, n, speed, delay)                                                                  \
     RING("wgmma", wgmma_##n, m, n, (m) / 64, TRD_W_PADDED | TRD_W_BF16, TRD_W_PADDED | TRD_W_F16,  \
@@ -134,14 +134,15 @@ static void launch_ring(trd_pass *pass, const trd_caps *caps)
     {name "-" #size, TRD_ON_CUDA, expects, &trd_cuda_matmul_tiled_##size##_code, NULL,             \
      {size, size, k, 2 * (size), 0, 0, 0}, speed, delay, .prelude = NULL}
 
+// Fitted to an H100 at its power limit.
 static const trd_variant rows[] = {
-    WGMMA(128, 256, 2800, 30),
-    WGMMA(128, 128, 2600, 30),
-    WGMMA(64,  128, 1700, 30),
-    PACKED_WGMMA(256, 128, 2400, 30),
-    PACKED_WGMMA(128, 192, 2300, 30),
-    PACKED_WGMMA(128, 128, 2100, 30),
-    PACKED_WGMMA(128, 64,  1500, 30),
+    WGMMA(128, 256, 2700, 30),
+    WGMMA(128, 128, 2400, 30),
+    WGMMA(64,  128, 1500, 30),
+    PACKED_WGMMA(256, 128, 2500, 30),
+    PACKED_WGMMA(128, 192, 2200, 30),
+    PACKED_WGMMA(128, 128, 2000, 30),
+    PACKED_WGMMA(128, 64,  1450, 30),
     MMA("mma",        mma,        128, TRD_W_PADDED | TRD_OUT_ALIGNED,       1500, 100),
     MMA("mma",        mma,        64,  TRD_W_PADDED,                         900,  150),
     MMA("packed-mma", mma_packed, 128, TRD_W_WHOLE_BLOCKS | TRD_OUT_ALIGNED, 1300, 100),

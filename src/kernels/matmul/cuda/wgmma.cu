@@ -10,7 +10,6 @@
 
 constexpr uint32_t SUMS = LINES / 2, PIECES = SUMS / PIECE, HELD = 4, PIECE_OUTPUTS = 2 * PIECE;
 constexpr uint32_t BOX_BYTES = TRD_BOX_ROWS * TRD_LINE_BYTES;
-constexpr uint32_t STEPS_APART = 2; // from one held piece to the next
 
 INLINE void fill(Ring ring, const Maps &maps)
 {
@@ -105,11 +104,14 @@ INLINE void multiply(Ring ring, const Maps &maps, uint32_t warp)
     float sums[SUMS], held[HELD * PIECE];
     uint32_t halving = gated ? 1 : 0, pieces_held = 0, steps = ring.steps;
 
-    ring.for_each_tile([&](Spot corner, bool last) {
+#pragma unroll 1
+    for (uint32_t tile = ring.first_tile; tile < ring.launch.tiles; tile += ring.clusters) {
+        Spot corner = ring.corner(tile);
         corner.row += warp * TRD_BOX_ROWS;
 #pragma unroll 1
         for (uint32_t piece = 0, step = 0;; piece++) {
-            uint32_t end = piece < pieces_held ? min(step + STEPS_APART, steps) : steps;
+            // The warpgroups turn to their pieces after different steps, so one still multiplies.
+            uint32_t end = piece < pieces_held ? min(3 * piece + warp / 4 * 2 + 1, steps) : steps;
 #pragma unroll 1
             for (; step < end; step++, ring.advance()) {
                 uint32_t stage = ring.take();
@@ -136,10 +138,10 @@ INLINE void multiply(Ring ring, const Maps &maps, uint32_t warp)
         pin(sums);
         ring.release_last();
         if (!ring.join(sums, warp))
-            return;
+            break;
 
         finisher.next = corner;
-        pieces_held = last ? 0 : HELD >> halving;
+        pieces_held = tile + ring.clusters >= ring.launch.tiles ? 0 : HELD >> halving;
 #pragma unroll 1
         for (uint32_t piece = 0; piece + pieces_held < PIECES >> halving; piece++)
             finisher.finish<PIECES>(sums, piece);
@@ -147,7 +149,7 @@ INLINE void multiply(Ring ring, const Maps &maps, uint32_t warp)
 #pragma unroll
         for (uint32_t i = 0; i < HELD * PIECE; i++)
             held[i] = gated && i < HELD * PIECE / 2 ? sums[DONE / 2 + i] : sums[DONE + i];
-    });
+    }
     wait_for_stores_to_read<0>();
 }
 

@@ -30,9 +30,12 @@ INLINE void fill_slots(Ring ring, uint32_t mover)
 INLINE void multiply(Ring ring, uint32_t block, const float *books)
 {
     const trd_matmul_params &p = ring.launch.product;
-    float sums[ROWS / 2], gain = weight_gain(p);
+    Lines lines(block, weight_gain(p), books);
+    float sums[ROWS / 2];
     wait_for_earlier();
-    ring.for_each_tile([&](Spot corner, bool) {
+#pragma unroll 1
+    for (uint32_t tile = ring.first_tile; tile < ring.launch.tiles; tile += ring.clusters) {
+        Spot corner = ring.corner(tile);
         uint32_t row = threadIdx.x - WARPGROUP;
         if (row < ROWS)
             prefetch_residuals(p, corner.row + row, corner.output);
@@ -40,10 +43,11 @@ INLINE void multiply(Ring ring, uint32_t block, const float *books)
         for (uint32_t step = 0; step < ring.steps; step++, ring.advance()) {
             uint32_t stage = ring.take();
             uint64_t x = shared_operand(stage);
+            uint2 scales = lines.load_scales(stage + X_BYTES);
 #pragma unroll
             for (uint32_t unit = 0; unit < 2; unit++) {
                 uint4 weights[UNIT_SLICES];
-                decode(weights, stage + X_BYTES, block, unit, gain, books);
+                lines.decode(weights, stage + X_BYTES, unit, scales);
                 pin(weights);
                 pin(sums);
                 products_begin();
@@ -62,7 +66,7 @@ INLINE void multiply(Ring ring, uint32_t block, const float *books)
         ring.release_last();
         if (ring.join(sums, block))
             finish_turned<1, ROWS, true>(p, sums, corner, block);
-    });
+    }
 }
 
 KERNEL((NEEDS_REGISTERS ? 3 : 4) * WARPGROUP, 1)
