@@ -81,8 +81,9 @@ struct Ring {
             barrier_init(drained(threadIdx.x), (tile_threads - WARPGROUP) / WARP * members());
             publish_barriers();
         }
-        cluster_arrive();
-        cluster_wait();
+        cluster_arrive<false>();
+        __syncthreads(); // whatever else the group keeps is written
+        cluster_wait();  // the barriers of every group are ready
     }
 
     INLINE Spot corner(uint32_t tile) const
@@ -161,7 +162,7 @@ struct Ring {
         auto part = [&](uint32_t of) {
             return dynamic_shared<float4>() + (warp - owner + of) * (COUNT / 4 * WARP) + lane;
         };
-        cluster_arrive();
+        cluster_arrive<false>();
         cluster_wait(); // every stage is read
         if (share != owner) {
             float4 *to = in_group(owner, part(share));

@@ -54,26 +54,27 @@ template <bool ALIGNED> struct Outputs {
                    : unpack_pair(at<uint16_t>(first) | at<uint16_t>(second) << 16, type);
     }
 
+    // Predicates, unlike the branches that nvcc would make, let a thread's stores overlap.
     INLINE void store(Spot spot, float2 pair) const
     {
-        if (spot.row >= p.rows || spot.output >= p.outputs)
-            return;
-        uint64_t first = place(spot.row, spot.output), second = place(spot.row, spot.output + 1);
-        uint32_t halves = pack_pair(pair.x, pair.y, type);
-        bool both = spot.output + 1 < p.outputs;
+        uint32_t halves = pack_pair(pair.x, pair.y, type), end = spot.row < p.rows ? p.outputs : 0;
+#define TRD_STORE_IF_WITHIN(i, what, ...)                                                          \
+    asm volatile("{.reg .pred p; setp.lt.u32 p, %0, %1; @p st.global." what ";}"                   \
+                 :                                                                                 \
+                 : "r"(spot.output + i), "r"(end), "l"(place(spot.row, spot.output + i)),          \
+                   __VA_ARGS__)
         if (ALIGNED && type == TRD_F32) {
-            asm volatile("st.global.v2.f32 [%0], {%1, %2};" ::"l"(first), "f"(pair.x), "f"(pair.y));
+            TRD_STORE_IF_WITHIN(0, "v2.f32 [%2], {%3, %4}", "f"(pair.x), "f"(pair.y));
         } else if (ALIGNED) {
-            at<uint32_t>(first) = halves;
+            TRD_STORE_IF_WITHIN(0, "b32 [%2], %3", "r"(halves));
         } else if (type == TRD_F32) {
-            at<float>(first) = pair.x;
-            if (both)
-                at<float>(second) = pair.y;
+            TRD_STORE_IF_WITHIN(0, "f32 [%2], %3", "f"(pair.x));
+            TRD_STORE_IF_WITHIN(1, "f32 [%2], %3", "f"(pair.y));
         } else {
-            at<uint16_t>(first) = uint16_t(halves);
-            if (both)
-                at<uint16_t>(second) = uint16_t(halves >> 16);
+            TRD_STORE_IF_WITHIN(0, "b16 [%2], %3", "h"(uint16_t(halves)));
+            TRD_STORE_IF_WITHIN(1, "b16 [%2], %3", "h"(uint16_t(halves >> 16)));
         }
+#undef TRD_STORE_IF_WITHIN
     }
 };
 
