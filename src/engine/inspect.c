@@ -18,8 +18,8 @@ static trd_status read_folder(const char *path, trd_config *config, trd_sentence
                               trd_error *error)
 {
     TRD_TRY(trd_config_load(path, config, error));
-    trd_error
-        for_embedders; // which report it when they open; a generator has no use for these files
+    // An embedder reports a fault in these when it opens, and a generator has no use for them.
+    trd_error for_embedders;
     trd_sentence_settings_load(path, config, settings, &for_embedders);
     return TRD_OK;
 }

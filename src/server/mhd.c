@@ -7,7 +7,9 @@
 
 trd_status trd_mhd_load(trd_mhd *mhd, trd_error *error)
 {
-    static const char *const names[] = {"libmicrohttpd.so.12", "libmicrohttpd.12.dylib", NULL};
+    static const char *const names[] = {"libmicrohttpd.so.12", "libmicrohttpd.12.dylib",
+                                        "/opt/homebrew/lib/libmicrohttpd.12.dylib",
+                                        "/usr/local/lib/libmicrohttpd.12.dylib", NULL};
     const trd_symbol functions[] = {
         {"MHD_start_daemon", &mhd->start},
         {"MHD_quiesce_daemon", &mhd->quiesce},

@@ -1,6 +1,9 @@
 // The functions that every template has.
 #include <locale.h>
 #include <time.h>
+#ifdef __APPLE__
+#include <xlocale.h> // for strftime_l
+#endif
 
 #include "common/utf8_check.h"
 #include "text/jinja/builtins.h"
