@@ -21,7 +21,7 @@ struct Inbox {
         cluster_arrive<false>();
     }
 
-    // Sends each of the cluster's `groups` its own `count` entries of `parts`, which the group has
+    // Sends each other one of the `groups` its own `count` entries of `parts`, which the group has
     // just written. They go to place number `rank` in its room.
     INLINE void send(const float4 *parts, uint32_t count, uint32_t rank, uint32_t groups) const
     {
@@ -32,9 +32,9 @@ struct Inbox {
         if (to == 0)
             asm volatile(SM90 "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(
                              shared_address(barrier)),
-                         "r"(16 * count * groups)
+                         "r"(16 * count * (groups - 1))
                          : "memory");
-        if (to < groups)
+        if (to < groups && to != rank)
             asm volatile(SM90 "cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::"
                               "bytes [%0], [%1], %2, [%3];" ::"r"(there(to, room + rank * count)),
                          "r"(shared_address(parts + to * count)), "r"(16 * count),

@@ -79,8 +79,7 @@ template <uint32_t NEAREST, uint32_t COUNT> INLINE float spread_sums(float (&val
 #pragma unroll
     for (uint32_t apart = WARP / 2, half = COUNT / 2; apart >= NEAREST; apart /= 2, half /= 2) {
         bool upper = threadIdx.x & apart;
-#pragma unroll
-        for (uint32_t i = 0; i < half; i++)
+        EACH (i, half)
             values[i] = (upper ? values[half + i] : values[i]) +
                         __shfl_xor_sync(ALL_LANES, upper ? values[i] : values[half + i], apart);
         if (half == 0)

@@ -14,8 +14,7 @@ struct Lines {
     // Past the edges it loads the last line, and the first inputs.
     INLINE void load(const trd_matmul_params &p, uint32_t first_output, uint32_t first)
     {
-#pragma unroll
-        for (uint32_t line = 0; line < LINES; line++) {
+        EACH (line, LINES) {
             uint32_t output = min(first_output + (gated ? line % 4 : line), p.outputs - 1);
             uint64_t matrix = gated && line >= 4 ? p.up : p.w.address;
             bits[line] = load_once(element(matrix, w_type, first < p.inputs ? first : 0) +
@@ -56,11 +55,9 @@ KERNEL(MOST_THREADS) matvec(PARAMS(trd_matmul_params) p)
     for (uint32_t first = mine; first < p.inputs;) {
         uint4 x_bits[ROWS][2] = {};
         Quad weights[2] = {1, 1};
-#pragma unroll
-        for (uint32_t q = 0; q < 2; q++) {
+        EACH (q, 2) {
             bool exists = q < quads && first + 4 * q < p.inputs;
-#pragma unroll
-            for (uint32_t r = 0; r < ROWS; r++)
+            EACH (r, ROWS)
                 if (exists)
                     x_bits[r][q] = x_row(p, first_row + r).load_bits(first + 4 * q);
             if (exists && is_normed())
@@ -69,16 +66,13 @@ KERNEL(MOST_THREADS) matvec(PARAMS(trd_matmul_params) p)
 #pragma unroll
         for (uint32_t q = 0; q < 2 && q < quads; q++) {
             Quad lines[LINES];
-#pragma unroll
-            for (uint32_t line = 0; line < LINES; line++)
+            EACH (line, LINES)
                 lines[line] = w.quad(line, q);
-#pragma unroll
-            for (uint32_t r = 0; r < ROWS; r++) {
+            EACH (r, ROWS) {
                 Quad x = from_bits(x_bits[r][q], x_type);
                 squares[r] += sum_of(x * x);
                 x = is_normed() ? x * weights[q] : x;
-#pragma unroll
-                for (uint32_t i = 0; i < 4 * LINES; i++)
+                EACH (i, 4 * LINES)
                     sums[r][i / 4] += x[i % 4] * lines[i / 4][i % 4];
             }
         }
@@ -87,8 +81,7 @@ KERNEL(MOST_THREADS) matvec(PARAMS(trd_matmul_params) p)
             w.load(p, first_output, first);
     }
 
-#pragma unroll
-    for (uint32_t r = 0; r < ROWS; r++) {
+    EACH (r, ROWS) {
         float *part = parts[threadIdx.x / WARP][r], sum = spread_sums<1>(sums[r]);
         float square = is_normed() ? team_sum(squares[r]) : 0;
         if (threadIdx.x % 4 == 0)

@@ -6,7 +6,7 @@
 // A lane multiplies one unit of four lines by that unit of x, which it keeps in registers from
 // panel to panel. Levels are multiplied as they are, and each run with one scale is scaled once.
 // Arithmetic is f32; or with INTEGERS, each unit of x is rounded to 15 bits for dp2a, which takes
-// a third of the instructions.
+// half of the instructions.
 #include "kernels/cuda/streams.cuh"
 #include "kernels/cuda/teams.cuh"
 #include "kernels/matmul/cuda/few.cuh"
@@ -31,8 +31,7 @@ INLINE LaneWeights read_piece(const char *piece)
     uint32_t unit = threadIdx.x % WARP / 4, quarter = threadIdx.x % 4;
     uint32_t size = trd_scale_bytes(coding().scales()), first = trd_codes_offset(w_coding, unit);
     LaneWeights w = {};
-#pragma unroll
-    for (uint32_t i = 0; i < 8; i++) {
+    EACH (i, 8) {
         uint32_t offset = first + 16 * quarter + i * RUN_BYTES;
         if (i < TRD_CODE_BITS(w_coding))
             spread(*reinterpret_cast<const uint4 *>(piece + offset), w.words[i]);
@@ -59,8 +58,7 @@ struct Inputs {
 
     INLINE Inputs(const Row &row, uint32_t step) : bits{}
     {
-#pragma unroll
-        for (uint32_t q = 0; q < 2; q++) {
+        EACH (q, 2) {
             uint32_t first = step * UNITS * TRD_UNIT + threadIdx.x % WARP * 8 + 4 * q;
             if (first < row.width)
                 bits[q] = row.load_bits(first);

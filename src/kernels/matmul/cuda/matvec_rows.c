@@ -41,15 +41,17 @@ static void share_panels(trd_pass *pass, const trd_caps *caps)
      {m, n, k, threads, 0, 0, 0}, speed, delay, .prelude = NULL}
 
 #define MATVEC(m, threads, speed, delay)                                                           \
-    PLAIN("matvec-" #m "x" #threads, matvec_##m, TRD_W_PADDED | TRD_QUADS, m, 8, 8 * (threads),        \
+    PLAIN("matvec-" #m "x" #threads, matvec_##m, TRD_W_PADDED | TRD_QUADS, m, 8, 8 * (threads),    \
           threads, speed, delay)
+
+#define ANY(name, expects, ...) PLAIN(name, matvec_any, expects, 1, 8, 128, 256, __VA_ARGS__)
 
 #define PACKED(name, kernel, expects, threads, speed)                                              \
     {"packed-matvec-" name, TRD_ON_CUDA, TRD_W_WHOLE_BLOCKS | (expects),                           \
      &trd_cuda_matmul_matvec_##kernel##_code, NULL, {1, 16, 0, threads, 0, 0, 0}, speed, 500,      \
      packed_shared, .adjust = share_panels}
 
-// These can also norm x. Like the other tables' speeds, these are for weights that are in the cache.
+// These can also norm x. As in the other tables, speeds are for weights that are in the cache.
 static const trd_variant few_rows[] = {
     //     m  threads speed delay
     MATVEC(1, 128,    24,   250),
@@ -59,10 +61,10 @@ static const trd_variant few_rows[] = {
     //     name        kernel    expects                                     threads speed
     PACKED("integers", integers, TRD_QUADS | TRD_ALLOWS_INT8 | TRD_W_LINEAR, 512,    60),
     PACKED("f32",      packed,   TRD_QUADS,                                  512,    42),
-    //    name                     kernel      expects                    m  n  k    threads speed delay
-    PLAIN("matvec-quads",          matvec_any, TRD_W_STRIDED | TRD_QUADS, 1, 8, 128, 256,    10,   300),
-    PLAIN("matvec-strided",        matvec_any, TRD_W_STRIDED,             1, 8, 128, 256,    4,    400),
-    PLAIN("packed-matvec-strided", matvec_any, TRD_W_PACKED,              1, 8, 128, 256,    6,    400),
+    //  name                     expects                    speed delay
+    ANY("matvec-quads",          TRD_W_STRIDED | TRD_QUADS, 10,   300),
+    ANY("matvec-strided",        TRD_W_STRIDED,             4,    400),
+    ANY("packed-matvec-strided", TRD_W_PACKED,              6,    400),
 };
 
 // Only a tensor lies that way, and a gated product takes none.

@@ -40,8 +40,7 @@ class Unit
     INLINE explicit Unit(const Quad (&eight)[2])
     {
         Number mine[QUAD * 2], sum = prepare(eight, mine);
-#pragma unroll
-        for (uint32_t i = 0; i < 8 * QUAD; i++)
+        EACH (i, 8 * QUAD)
             x[i] = __shfl_sync(ALL_LANES, mine[i % (2 * QUAD)], i / (2 * QUAD), 4);
         sum += __shfl_xor_sync(ALL_LANES, sum, 1);
         sums[0] = __shfl_sync(ALL_LANES, sum, 0, 4);
@@ -54,11 +53,9 @@ class Unit
     {
         Quad totals = 0;
         Number dots[4];
-#pragma unroll
-        for (uint32_t half = 0; half < 2; half++) {
+        EACH (half, 2) {
             Number sum = coding().in_halves() ? sums[half] : sums[0];
-#pragma unroll
-            for (uint32_t line = 0; line < 4; line++) {
+            EACH (line, 4) {
                 if (half == 0 || coding().in_halves())
                     dots[line] = INTEGERS ? -int32_t(TRD_ZERO(w_coding)) * sum : 0;
 #pragma unroll
@@ -67,8 +64,7 @@ class Unit
             }
             if (half == 0 && !coding().in_halves())
                 continue;
-#pragma unroll
-            for (uint32_t line = 0; line < 4; line++) {
+            EACH (line, 4) {
                 Scale scale = coding().scale(w.entries[line], w.supers[line], half);
                 totals[line] += scale.factor * float(dots[line]);
                 if (coding().has_minimum())
@@ -88,8 +84,7 @@ class Unit
     INLINE int32_t prepare(const Quad (&eight)[2], int32_t (&words)[4])
     {
         uint32_t largest = 0;
-#pragma unroll
-        for (uint32_t i = 0; i < 8; i++)
+        EACH (i, 8)
             largest = max(largest, __float_as_uint(eight[i / 4][i % 4]) & 0x7FFFFFFF);
         largest = max(largest, __shfl_xor_sync(ALL_LANES, largest, 1));
         largest = max(largest, __shfl_xor_sync(ALL_LANES, largest, 2));
@@ -99,8 +94,7 @@ class Unit
             return __float_as_uint(fmaf(value, __uint_as_float((254 - exponent) << 23), 12582912));
         };
         int32_t sum = 0;
-#pragma unroll
-        for (uint32_t i = 0; i < 4; i++) {
+        EACH (i, 4) {
             const Quad &quad = eight[i / 2];
             words[i] = int32_t(__byte_perm(rounded(quad[i % 2]), rounded(quad[i % 2 + 2]), 0x5410));
             sum = __dp2a_lo(words[i], 0x0101, sum);
@@ -121,8 +115,7 @@ class Unit
 
     static INLINE float prepare(const Quad (&eight)[2], float (&words)[8])
     {
-#pragma unroll
-        for (uint32_t i = 0; i < 8; i++)
+        EACH (i, 8)
             words[i] = eight[i / 4][i % 4];
         return sum_of(eight[0] + eight[1]);
     }
@@ -130,8 +123,7 @@ class Unit
     static INLINE float add_dot(float sum, uint32_t codes, const float *quad, const float *book)
     {
         Quad levels = coding().levels(codes, book);
-#pragma unroll
-        for (uint32_t i = 0; i < 4; i++)
+        EACH (i, 4)
             sum += levels[i] * quad[i];
         return sum;
     }

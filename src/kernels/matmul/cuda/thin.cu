@@ -38,7 +38,8 @@ class Inputs
             uint32_t done = i * copiers / 8; // rows of blocks
             uint32_t down = done & (tile_m - 1), along = 64 * (done >> __popc(tile_m - 1));
             if (along < depth())
-                copy_async(to + place + 128 * done, from + down * (2 * p.x_stride) + 2 * along,
+                copy_async(to + place + 128 * done,
+                           from + uint64_t(down) * (2 * p.x_stride) + 2 * along,
                            int32_t(down) < rows_left && int32_t(along) < inputs_left);
         }
     }
@@ -52,18 +53,15 @@ class Inputs
 
 INLINE void multiply(Sums &sums, const Weights &w, const char *x)
 {
-#pragma unroll
-    for (uint32_t unit = 0; unit < Weights::UNITS; unit++) {
+    EACH (unit, Weights::UNITS) {
         uint4 a[2][2];
         w.fragments(0, unit, a[0]);
         w.fragments(1, unit, a[1]);
-#pragma unroll
-        for (uint32_t j = 0; j < MOST_EIGHTS; j++) {
+        EACH (j, MOST_EIGHTS) {
             if (8 * j >= tile_m)
                 continue;
             uint4 b = Weights::load_x(x + 128 * (unit / 2 * tile_m + 8 * j), unit);
-#pragma unroll
-            for (uint32_t i = 0; i < 4; i++)
+            EACH (i, 4)
                 multiply_add(sums[i % 2][j], a[i % 2][i / 2],
                              i < 2 ? uint2{b.x, b.y} : uint2{b.z, b.w}, x_type);
         }

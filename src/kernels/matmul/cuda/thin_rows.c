@@ -24,7 +24,8 @@ static uint32_t thin_shared(const trd_tile *tile, const void *constants, const t
     return coding ? trd_one_to_a_unit(bytes, caps) : bytes;
 }
 
-// A cluster is a power of two of groups, each with a step at least.
+// A cluster is a power of two of groups, each with a step at least. Those for plain weights can
+// share a unit, so there may be more of them than the choice counted on.
 static void split_inputs(trd_pass *pass, const trd_caps *caps)
 {
     trd_matmul_constants c;
@@ -47,11 +48,11 @@ static void split_inputs(trd_pass *pass, const trd_caps *caps)
 #define THIN(name, kernel, expects, speed, delay, ...)                                             \
     {name "-bf16", TRD_ON_CUDA | TRD_HAS_COOPMAT | TRD_HAS_BF16_MATRICES,                          \
      (expects) | TRD_OUT_ALIGNED | TRD_ALLOWS_BF16, &trd_cuda_matmul_##kernel##_code, NULL,        \
-     {__VA_ARGS__, 0, 0, 0}, speed, delay, thin_shared, &trd_matmul_cuda_stage,                 \
+     {__VA_ARGS__, 0, 0, 0}, speed, delay, thin_shared, &trd_matmul_cuda_stage,                    \
      .most_shares = TRD_THIN_MOST_SPLITS, .adjust = split_inputs},                                 \
     {name "-f16", TRD_ON_CUDA | TRD_HAS_COOPMAT,                                                   \
      (expects) | TRD_OUT_ALIGNED | TRD_ALLOWS_F16, &trd_cuda_matmul_##kernel##_code, NULL,         \
-     {__VA_ARGS__, 0, 0, 0}, speed, delay, thin_shared, &trd_matmul_cuda_stage,                 \
+     {__VA_ARGS__, 0, 0, 0}, speed, delay, thin_shared, &trd_matmul_cuda_stage,                    \
      .most_shares = TRD_THIN_MOST_SPLITS, .adjust = split_inputs}
 
 #define PLAIN(m, n, slices, speed, delay)                                                          \
@@ -68,7 +69,6 @@ static const trd_variant rows[] = {
     PLAIN( 16, 32,  4,     330,  10),
     PLAIN( 32, 32,  4,     640,  10),
     PLAIN( 64, 64,  2,     1100, 10),
-    PACKED(8,  64,  8,     330,  10),
     PACKED(16, 64,  4,     600,  10),
     PACKED(16, 96,  4,     620,  10),
     PACKED(16, 192, 2,     640,  10),

@@ -72,11 +72,12 @@ INLINE void send_totals(Tile tile, Inbox inbox)
 INLINE Quad over_groups(Tile tile, Inbox inbox, uint32_t row, uint32_t quad)
 {
     uint32_t pitch = trd_thin_pitch(tile_n) / 4;
-    const float4 *first = inbox.room + (row - tile.rank * tile.rows_each()) * pitch + quad;
-    Quad total = quad_in(*first);
+    const float4 *own = dynamic_shared<float4>() + row * pitch + quad;
+    const float4 *sent = inbox.room + (row - tile.rank * tile.rows_each()) * pitch + quad;
+    Quad total = 0;
     EACH (group, TRD_THIN_MOST_SPLITS)
-        if (group > 0 && group >> tile.split_bits == 0)
-            total += quad_in(first[group * tile.rows_each() * pitch]);
+        if (group >> tile.split_bits == 0)
+            total += quad_in(*(group == tile.rank ? own : sent + group * tile.rows_each() * pitch));
     return total;
 }
 

@@ -51,8 +51,7 @@ class Weights
     // Past the edge, it copies the last panel.
     INLINE void copy(uint32_t to, uint32_t slice) const
     {
-#pragma unroll
-        for (uint32_t panel = 0; panel < 2; panel++) {
+        EACH (panel, 2) {
             uint32_t output = min(first_output + (gated ? 0 : 16 * panel), p.outputs - 1);
             copy_piece<UNITS>(to + panel * trd_piece_bytes(w_coding, UNITS), matrix(panel),
                               matrix(panel).panel(output / TRD_PACKED_PANEL), slice);
@@ -62,8 +61,7 @@ class Weights
     // The four lanes that share lines each decode the scales of one unit.
     INLINE void begin(const char *slice)
     {
-#pragma unroll
-        for (uint32_t panel = 0; panel < 2; panel++) {
+        EACH (panel, 2) {
             const char *piece = pieces[panel] = slice + panel * trd_piece_bytes(w_coding, UNITS);
             uint2 entries =
                 decoder().load_entries(piece + trd_piece_entries(w_coding, UNITS, threadIdx.x % 4));
@@ -71,8 +69,7 @@ class Weights
             if (trd_has_supers(TRD_SCALES(w_coding)))
                 supers = reinterpret_cast<const uint2 *>(
                     piece + trd_piece_entries(w_coding, UNITS, UNITS))[threadIdx.x % WARP / 4];
-#pragma unroll
-            for (uint32_t half = 0; half < 2; half++) {
+            EACH (half, 2) {
                 scales[panel][0][half] = decoder().joined(
                     decoder().pair_scale(entries.x, supers.x, half, gain_of(p, panel)));
                 scales[panel][1][half] = decoder().joined(
@@ -178,8 +175,7 @@ class Weights
             float2 values = unpack_pair(bits, w_type);
             return pack_pair(values.x * gain_of(p, panel), values.y * gain_of(p, panel), x_type);
         };
-#pragma unroll
-        for (uint32_t i = 0; i < 2; i++) {
+        EACH (i, 2) {
             uint4 w = load_matrices(lines + 128 * line +
                                     swizzled(4 * unit + 2 * i + threadIdx.x / 16 % 2, pair));
             a[i] = w_type == x_type ? w

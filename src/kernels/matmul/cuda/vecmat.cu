@@ -29,8 +29,7 @@ KERNEL(MOST_THREADS) vecmat(PARAMS(trd_matmul_params) p)
                 x_bits[i] = load_sized(x.address + x.step * input, size_of(x_type));
             }
         }
-#pragma unroll
-        for (uint32_t i = 0; i < STEPS; i++)
+        EACH (i, STEPS)
             sums += from_bits(w[i], w_type) * from_bits({x_bits[i], 0, 0, 0}, x_type)[0];
     }
     parts[threadIdx.x / WARP][threadIdx.x % TEAM * 4 + threadIdx.x % WARP / TEAM] =
