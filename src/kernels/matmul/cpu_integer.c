@@ -212,20 +212,20 @@ static void multiply_block(const trd_matmul_task *t, const trd_packed packed[2],
     }
 }
 
-// Groups are dealt out in turn, and this gives each thread's a run of tiles. Past the last group of
-// the thread, it gives that again.
-static trd_matmul_task task_of(const trd_group *group, uint32_t turns_later)
+// Groups are dealt out in turn, and this gives each thread's a run of tiles along the same rows.
+// Past the last group of the thread, it gives that again.
+static trd_matmul_task task_of(const trd_group *group, int64_t turns_later)
 {
-    trd_group tile = *group;
     const trd_matmul_params *p = group->params;
     uint32_t gated = ((const trd_matmul_constants *)group->constants)->gated;
-    uint32_t tiles = (uint32_t)(trd_ceil_div(p->rows, group->tile->m) *
-                                trd_ceil_div((int64_t)p->outputs << gated, group->tile->n));
-    uint32_t index = group->index + turns_later * group->threads;
-    uint32_t thread = group->index % group->threads;
-    tile.index = thread * (tiles / group->threads) +
-                 (uint32_t)trd_min(thread, tiles % group->threads) +
-                 (index < tiles ? index : group->index) / group->threads;
+    int64_t down = trd_ceil_div(p->rows, group->tile->m);
+    int64_t across = trd_ceil_div((int64_t)p->outputs << gated, group->tile->n);
+    int64_t tiles = down * across, threads = group->threads, thread = group->index % threads;
+    int64_t index = group->index + turns_later * threads;
+    int64_t along = thread * (tiles / threads) + trd_min(thread, tiles % threads) +
+                    (index < tiles ? index : group->index) / threads;
+    trd_group tile = *group;
+    tile.index = (uint32_t)(along % across * down + along / across); // the usual order runs down
     return trd_find_matmul_task(&tile);
 }
 
