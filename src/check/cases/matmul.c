@@ -57,6 +57,7 @@ static const spec full[] = {
     {40,  96,  1,    F32,          F32,                 F32,  F32,         F32,          GELU},
     {70000, 8, 16,   F16,          F16,                 0,    0,           F16,          0},
     {2, 70000, 16,   F16,          F16,                 0,    0,           F16,          0},
+    {9, 34400, 64,   BF16,         BF16,                0,    F32,         IN_PLACE,     0},
     // Range.
     {200, 96,  256,  BF16,         BF16,                0,    F32,         IN_PLACE,     OUTLIERS},
     {32,  96,  256,  BF16,         F16,                 0,    0,           BF16,         OUTLIERS},
@@ -101,6 +102,7 @@ static const spec gated_full[] = {
     {130, 100, 128,  BF16 | ASKEW, BF16 | CONVERTED,    0,    0,           BF16 | ASKEW, RELU},
     {200, 96,  128,  F32,          F16,                 0,    0,    F32, AS_F16 | SILU | OUTLIERS},
     {1,   96,  128,  F32,   F32 | LOOKUP | BORROWED,    F32,  0,           F32,   VECTOR | SILU},
+    {9, 17200, 64,   BF16,         BF16,                0,    0,           BF16,         SILU},
     {0,   64,  64,   F16,          F16,                 0,    0,           F16,          SILU},
 };
 

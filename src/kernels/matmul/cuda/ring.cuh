@@ -2,7 +2,6 @@
 // tile. In each, one thread of the first warpgroup has bulk copies fill a ring of stages, a step of
 // the sum to a stage, and the other warpgroups multiply. The groups of a cluster have tiles side by
 // side or one above the other, and each fetches half of what they share for both.
-//
 // Where tiles are few, the groups of a cluster instead share the steps of a single tile.
 //
 // A stage has two barriers. `filled` counts its bytes. `drained` counts the multiplying warps of
