@@ -146,6 +146,7 @@ struct Ring {
     // The warp has done with the stage before this one.
     INLINE void release_last() const
     {
+        __syncwarp(); // every lane has read it
         if (threadIdx.x % WARP < members())
             barrier_arrive_in(share + threadIdx.x % WARP,
                               drained((stage ? stage : uint32_t(stages)) - 1));
