@@ -144,7 +144,9 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(CASES)}")
     parser.add_argument("--treadle", default="build/treadle", metavar="PROGRAM")
     parser.add_argument("--threads", default=str(os.cpu_count()), metavar="N,...")
-    parser.add_argument("--precision", choices=TYPES, help="default: f32, but a model's own for Treadle")
+    parser.add_argument(
+        "--precision", choices=TYPES, help="default: f32, but a model's own for Treadle"
+    )
     parser.add_argument("--alone", action="store_true", help="leave out the peers")
     options = parser.parse_args()
     if unknown := set(options.cases) - set(CASES):

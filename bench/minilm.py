@@ -10,7 +10,7 @@ import numpy as np
 import onnxruntime
 import torch
 from onnxruntime.transformers.optimizer import optimize_model
-from sentence_transformers import SentenceTransformer, models
+from sentence_transformers import SentenceTransformer, models  # type: ignore[attr-defined]
 from tokenizers import Tokenizer
 from transformers import BertConfig, BertModel, BertTokenizer
 
@@ -31,7 +31,7 @@ def mixed_texts(count: int) -> list[str]:
 def write_model(folder: Path) -> None:
     shape = {"hidden_size": 384, "intermediate_size": 1536, "num_attention_heads": 12}
     config = BertConfig.from_dict({**shape, "num_hidden_layers": 6, "initializer_range": 0.05})
-    BertModel(config).save_pretrained(folder)  # type: ignore[no-untyped-call]
+    BertModel(config).save_pretrained(folder)
     BertTokenizer(vocab={word: i for i, word in enumerate(SPECIAL + WORDS)}).save_pretrained(folder)
     encoder = models.Transformer(str(folder), max_seq_length=256)
     modules = [encoder, models.Pooling(config.hidden_size), models.Normalize()]
@@ -85,10 +85,10 @@ def onnx_encoder(folder: Path, threads: int) -> Encoder:
 
 
 def peers(folder: Path, threads: int, dtype: torch.dtype) -> Iterator[tuple[str, Encoder]]:
-    model = SentenceTransformer(str(folder), device="cpu").to(dtype)
-    yield "sentence-transformers", lambda texts: model.encode(texts, batch_size=BATCH)
     if dtype == torch.float32:
         yield "ONNX Runtime", onnx_encoder(folder, threads)
+    model = SentenceTransformer(str(folder), device="cpu").to(dtype)
+    yield "sentence-transformers", lambda texts: model.encode(texts, batch_size=BATCH)
 
 
 def check_agreement(peer: str, theirs: Any, ours: Path) -> None:
