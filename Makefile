@@ -10,12 +10,13 @@ VULKAN := scripts/with-vulkan
 CHECK_VULKAN := $(VULKAN) --or-skip build/treadle check --device vulkan --variant default
 PYTEST := $(VULKAN) $(TOOLS)/python -m pytest -q
 SOURCES = find $(wildcard include src python tests examples bench) -name
-FORMATTED = $(SOURCES) '*.[ch]' -o -name '*.cu' -o -name '*.cuh'
+FORMATTED = $(SOURCES) '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.hpp'
 
 .NOTPARALLEL:
-.PHONY: all run test test-slow test-sanitize test-threads test-neon test-old-tools lint format abi
+.PHONY: all run test test-slow test-sanitize test-threads test-neon test-metal test-old-tools
+.PHONY: lint format abi
 .PHONY: quick-c quick-pytest slow-pytest slow-check slow-devices lint-c lint-scripts
-.PHONY: setup setup-test setup-slow setup-neon setup-old setup-lint clean help
+.PHONY: setup setup-test setup-slow setup-neon setup-metal setup-old setup-lint clean help
 
 all: build/CMakeCache.txt ## build build/treadle and the library for Python, installing nothing
 	cmake --build build -j $(JOBS)
@@ -67,6 +68,13 @@ test-neon: setup-neon ## the CPU's kernels for 64-bit Arm, cross-compiled and ru
 	cmake --build build/neon -j $(JOBS)
 	qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu build/neon/check_neon
 
+test-metal: setup-metal all ## the Metal back end in a simulation, and the library built for macOS
+	cmake --build build -j $(JOBS) --target metal-tests
+	VK_DRIVER_FILES=/dev/null ctest --test-dir build/tests/metal -C Metal -j $(JOBS) \
+	    --output-on-failure --no-tests=error
+	cmake -S tests/metal/macos -B build/macos -G Ninja
+	cmake --build build/macos -j $(JOBS)
+
 test-old-tools: setup-old ## the Vulkan tests with Debian 12's own shader compiler and lavapipe
 	.ci/old-tools
 
@@ -93,7 +101,7 @@ abi: all ## add what is new in the stable headers to tests/package/abi.txt
 setup: ## get what the build needs
 	@scripts/setup build
 
-setup-test setup-slow setup-neon setup-old setup-lint:
+setup-test setup-slow setup-neon setup-metal setup-old setup-lint:
 	@scripts/setup build $(@:setup-%=%)
 
 clean: ## remove build/

@@ -54,11 +54,15 @@ function(treadle_add_shader name source)
     return()
   endif()
 
-  set(environment vulkan1.2)
+  list(TRANSFORM shader_DEFINE PREPEND -D)
   if(shader_MATRICES)
     set(environment vulkan1.3)
+  else() # and treadle_add_metal finds it here
+    set(environment vulkan1.2)
+    set_property(DIRECTORY APPEND PROPERTY PORTABLE_SHADERS ${name})
+    set_property(DIRECTORY PROPERTY SHADER_${name} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
+                                                   ${shader_DEFINE})
   endif()
-  list(TRANSFORM shader_DEFINE PREPEND -D)
   add_custom_command(
     OUTPUT ${stem}.words
     COMMAND ${TREADLE_GLSLANG} --quiet --target-env ${environment} -I${PROJECT_SOURCE_DIR}/src

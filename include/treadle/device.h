@@ -32,10 +32,10 @@ typedef struct trd_device_desc {
     uint32_t size;
     // CPU threads to compute with. Default 0: as many as affinity and a container's quota allow.
     uint32_t threads;
-    // "cpu", "cuda", "cuda:N", "vulkan", "vulkan:N" or the default, "auto": CUDA where it is there,
-    // else the fastest real device, and never a software Vulkan driver. A device that is asked for
-    // and missing is TRD_UNSUPPORTED. "auto" first gives a GPU and driver that it has not seen a
-    // self-test of a few seconds, and passes over one that fails.
+    // "cpu", "cuda", "cuda:N", "vulkan", "vulkan:N", "metal" or the default, "auto": CUDA or Metal
+    // if there, else the fastest real device, and never a software Vulkan driver. A device that is
+    // asked for and missing is TRD_UNSUPPORTED. "auto" first gives a GPU and driver that it has not
+    // seen a self-test of a few seconds, and passes over one that fails.
     const char *name;
     // Features to do without, as in "coopmat2,avx2": see trd_device_info.features. Default NULL.
     const char *without;

@@ -9,9 +9,9 @@
 //     norm.x = norm.out = trd_tensor_of(buffer, 0, TRD_F16, 2, (int64_t[]){tokens, width});
 //     trd_launch(device, NULL, &norm.op, &error);            // treadle/launch.h
 //
-// This header is the whole kernel library, but for treadle/cuda.h, treadle/vulkan.h and
-// treadle/cpu.h, which adopt an engine's own device and memory. The runner is treadle/embedder.h,
-// treadle/generator.h, treadle/tokenizer.h and treadle/chat.h.
+// This header is the whole kernel library, but for treadle/cuda.h, treadle/vulkan.h,
+// treadle/metal.h and treadle/cpu.h, which adopt an engine's own device and memory. The runner is
+// treadle/embedder.h, treadle/generator.h, treadle/tokenizer.h and treadle/chat.h.
 #ifndef TREADLE_TREADLE_H
 #define TREADLE_TREADLE_H
 

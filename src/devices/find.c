@@ -8,7 +8,8 @@
 #include "devices/self_test.h"
 
 // The CPU is first; "auto" tries the others from the last.
-static const trd_driver *const drivers[] = {&trd_cpu_driver, &trd_vulkan_driver, &trd_cuda_driver};
+static const trd_driver *const drivers[] = {&trd_cpu_driver, &trd_vulkan_driver, &trd_metal_driver,
+                                            &trd_cuda_driver};
 
 typedef struct caller {
     trd_device_visitor *visit;
@@ -115,6 +116,6 @@ trd_status trd_device_open(const trd_device_desc *desc, trd_device **device, trd
     }
     return TRD_FAIL(error, TRD_UNSUPPORTED,
                     "there is no device \"%s\": Treadle " TRD_VERSION
-                    " has auto, cpu, cuda, cuda:N, vulkan and vulkan:N",
+                    " has auto, cpu, cuda, cuda:N, metal, vulkan and vulkan:N",
                     name);
 }

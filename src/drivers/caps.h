@@ -12,7 +12,8 @@ enum {
     TRD_ON_CPU = 1 << 0,
     TRD_ON_VULKAN = 1 << 1,
     TRD_ON_CUDA = 1 << 2,
-    TRD_BACK_ENDS = TRD_ON_CPU | TRD_ON_VULKAN | TRD_ON_CUDA,
+    TRD_ON_METAL = 1 << 3, // comes with TRD_ON_VULKAN, since it runs the same rows
+    TRD_BACK_ENDS = TRD_ON_CPU | TRD_ON_VULKAN | TRD_ON_CUDA | TRD_ON_METAL,
 
     TRD_HAS_AVX2 = 1 << 8,              // with FMA and F16C
     TRD_HAS_SUBGROUPS = 1 << 9,         // shuffles, in full subgroups of a known size

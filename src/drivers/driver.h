@@ -101,6 +101,7 @@ struct trd_driver {
 extern const trd_driver trd_cpu_driver;
 extern const trd_driver trd_vulkan_driver;
 extern const trd_driver trd_cuda_driver;
+extern const trd_driver trd_metal_driver;
 
 // The number of processors that this process may run on, or has the time of if that is fewer.
 uint32_t trd_processor_count(void);

@@ -129,8 +129,8 @@ static trd_status describe(const void *descriptor, trd_door *door, trd_job *job)
 }
 
 const char *const trd_rope_properties[] = {
-    "it needs queries, keys and values side by side, in narrow heads that turn whole, and keys "
-    "that go only to a cache with no gaps in a page",
+    ("it needs queries, keys and values side by side, in narrow heads that turn whole, and keys "
+     "that go only to a cache with no gaps in a page"),
     "it needs heads that turn whole, and are at most 256 wide",
     "it needs heads that are at most 128 wide",
 };

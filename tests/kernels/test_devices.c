@@ -4,6 +4,7 @@
 
 #include "support.h"
 #include "treadle/cpu.h"
+#include "treadle/metal.h"
 
 static trd_device_desc named(const char *name)
 {
@@ -63,6 +64,12 @@ static void a_missing_device_is_an_error(void **state)
     desc = named("abacus");
     assert_fails(f, trd_device_open(&desc, &device, &f->error), TRD_UNSUPPORTED,
                  "abacus cpu vulkan");
+#ifndef __APPLE__
+    desc = named("metal");
+    assert_fails(f, trd_device_open(&desc, &device, &f->error), TRD_UNSUPPORTED, "Metal macOS");
+    assert_fails(f, trd_metal_device_adopt(&desc, NULL, &device, &f->error), TRD_UNSUPPORTED,
+                 "Metal macOS");
+#endif
 }
 
 static void features_can_be_left_out(void **state)

@@ -16,19 +16,6 @@ void trd_vk_full_barrier(const trd_vk_gpu *gpu, VkCommandBuffer commands)
             VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT | VK_ACCESS_HOST_READ_BIT);
 }
 
-static bool is_pushed(const trd_dispatch *dispatch)
-{
-    return dispatch->params_size <= TRD_VK_PUSH_BYTES - TRD_VK_PARAMS_OFFSET;
-}
-
-uint64_t trd_vk_params_size(const trd_dispatch *dispatches, size_t count)
-{
-    uint64_t size = 0;
-    for (size_t i = 0; i < count; i++)
-        size += is_pushed(&dispatches[i]) ? 0 : dispatches[i].params_size;
-    return size;
-}
-
 // The blocks travel inside the command buffer and are copied to device memory when it runs, so that
 // kernels read them at full speed and recording touches no memory in use. A kernel may also count
 // in its block, which is fresh for each run.
@@ -41,7 +28,7 @@ static void upload_params(const trd_vk_encoder *encoder, const trd_dispatch *dis
         unsigned char gathered[16384];
         size_t size = 0;
         for (; i < count && size + TRD_MAX_PARAMS <= sizeof gathered; i++) {
-            if (is_pushed(&dispatches[i]))
+            if (trd_is_pushed(&dispatches[i]))
                 continue;
             memcpy(gathered + size, dispatches[i].params, dispatches[i].params_size);
             size += dispatches[i].params_size;
@@ -59,12 +46,12 @@ static void upload_params(const trd_vk_encoder *encoder, const trd_dispatch *dis
 static void encode_one(trd_vk_encoder *encoder, const trd_dispatch *dispatch)
 {
     const trd_vk_gpu *gpu = encoder->gpu;
-    unsigned char push[TRD_VK_PUSH_BYTES] = {0};
-    if (is_pushed(dispatch)) {
-        memcpy(push + TRD_VK_PARAMS_OFFSET, dispatch->params, dispatch->params_size);
+    unsigned char push[TRD_PUSH_BYTES] = {0};
+    if (trd_is_pushed(dispatch)) {
+        memcpy(push + TRD_PUSH_PARAMS_AT, dispatch->params, dispatch->params_size);
     } else {
         uint64_t address = encoder->params->address + encoder->params_offset;
-        memcpy(push + TRD_VK_PARAMS_OFFSET, &address, sizeof address);
+        memcpy(push + TRD_PUSH_PARAMS_AT, &address, sizeof address);
         encoder->params_offset += dispatch->params_size;
     }
     gpu->vk.CmdBindPipeline(encoder->commands, VK_PIPELINE_BIND_POINT_COMPUTE,
@@ -84,7 +71,7 @@ static void encode_one(trd_vk_encoder *encoder, const trd_dispatch *dispatch)
 void trd_vk_encode(trd_vk_encoder *encoder, const trd_dispatch *dispatches, size_t count)
 {
     const VkPipelineStageFlags compute = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
-    if (trd_vk_params_size(dispatches, count))
+    if (trd_stored_size(dispatches, count))
         upload_params(encoder, dispatches, count);
     for (size_t i = 0; i < count; i++) {
         if (i > 0 && dispatches[i].barrier)

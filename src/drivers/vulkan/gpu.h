@@ -4,12 +4,9 @@
 
 #include <stdatomic.h>
 
+#include "drivers/glsl.h"
 #include "drivers/ranges.h"
 #include "drivers/vulkan/survey.h"
-
-// Push constants are 128 bytes on every device. Ours hold the first group's index, and then the
-// parameter block if it fits, else its address.
-enum { TRD_VK_PUSH_BYTES = 128, TRD_VK_PARAMS_OFFSET = 8 };
 
 // One allocation under one VkBuffer. A trd_buffer is a piece of one, and its `handle` points here.
 typedef struct trd_vk_block {
@@ -120,8 +117,6 @@ trd_status trd_vk_wait(trd_backend *backend, trd_error *error);
 // encode.c
 // Orders all earlier commands before all later ones, and before reads by the host.
 void trd_vk_full_barrier(const trd_vk_gpu *gpu, VkCommandBuffer commands);
-// The bytes that the parameter blocks too large to push take.
-uint64_t trd_vk_params_size(const trd_dispatch *dispatches, size_t count);
 // Where a run of dispatches is being recorded.
 typedef struct trd_vk_encoder {
     const trd_vk_gpu *gpu;

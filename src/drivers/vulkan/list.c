@@ -55,7 +55,7 @@ static trd_status record(trd_list *list, trd_error *error)
                                    .queryCount = list->intervals + 1};
     if (gpu->survey.timestamp_bits)
         TRD_VK_CREATE(gpu, QueryPool, &times, &list->times, "recording", error);
-    TRD_TRY(trd_vk_allocate_own(gpu, trd_vk_params_size(list->dispatches, list->count),
+    TRD_TRY(trd_vk_allocate_own(gpu, trd_stored_size(list->dispatches, list->count),
                                 TRD_MEMORY_DEVICE, &list->params, error));
 
     trd_vk_encoder encoder = {gpu, .params = &list->params,

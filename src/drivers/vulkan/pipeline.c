@@ -29,7 +29,7 @@ static trd_status create_cache(trd_vk_gpu *gpu, const void *data, trd_error *err
 
 trd_status trd_vk_pipelines_open(trd_vk_gpu *gpu, const char *cache_folder, trd_error *error)
 {
-    VkPushConstantRange push = {VK_SHADER_STAGE_COMPUTE_BIT, 0, TRD_VK_PUSH_BYTES};
+    VkPushConstantRange push = {VK_SHADER_STAGE_COMPUTE_BIT, 0, TRD_PUSH_BYTES};
     VkPipelineLayoutCreateInfo layout = {VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
                                          .pushConstantRangeCount = 1, .pPushConstantRanges = &push};
     TRD_VK_CREATE(gpu, PipelineLayout, &layout, &gpu->layout, "opening", error);
@@ -66,22 +66,9 @@ void trd_vk_pipelines_close(trd_vk_gpu *gpu)
 static VkResult compile(const trd_vk_gpu *gpu, const trd_kernel *kernel, VkShaderModule module,
                         VkPipeline *pipeline)
 {
-    // A kernel's own constants take the first ids; kernels/glsl/kernel.glsl names those that
-    // follow.
     const trd_caps *caps = &gpu->backend->facts.caps;
-    struct {
-        uint32_t own[TRD_MAX_CONSTANTS];
-        trd_tile tile;
-        uint32_t expects, subgroup_size, matrix_size, native_f16, emulated;
-    } values = {{0},
-                kernel->tile,
-                kernel->expects,
-                caps->subgroup_size,
-                caps->matrix_size,
-                (caps->features & TRD_HAS_NATIVE_F16) != 0,
-                !gpu->backend->facts.is_gpu};
-    memcpy(values.own, kernel->constants, sizeof values.own);
-    VkSpecializationMapEntry entries[sizeof values / sizeof(uint32_t)];
+    trd_glsl_constants values = trd_glsl_constants_of(kernel, caps, !gpu->backend->facts.is_gpu);
+    VkSpecializationMapEntry entries[TRD_GLSL_CONSTANTS];
     for (uint32_t id = 0; id < TRD_COUNT(entries); id++)
         entries[id] = (VkSpecializationMapEntry){id, id * sizeof(uint32_t), sizeof(uint32_t)};
     VkSpecializationInfo constants = {TRD_COUNT(entries), entries, sizeof values, &values};

@@ -24,7 +24,12 @@ layout(constant_id = 21) const uint MATRIX_SIZE = 16;
 layout(constant_id = 22) const uint NATIVE_F16 = 0;
 layout(constant_id = 23) const uint EMULATED = 0;
 
+#ifdef METAL
+// There a dispatch gives the size. SPIRV-Cross (1.3.239) would declare constant 15 twice.
+layout(local_size_x = 1024) in;
+#else
 layout(local_size_x_id = 15) in;
+#endif
 
 const bool QUADS = (EXPECTS & TRD_QUADS) != 0;
 
@@ -52,9 +57,11 @@ uint thread_index()
 // subgroup's barrier, and goes wrong if others skip it; but its lanes are always in step.
 void subgroup_sync()
 {
+#ifndef METAL // SPIRV-Cross (1.3.239) would take the second for a repeat of the first, and drop it
     if (EMULATED != 0)
         subgroupMemoryBarrierShared();
     else
+#endif
         subgroupBarrier();
 }
 

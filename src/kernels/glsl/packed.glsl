@@ -95,7 +95,12 @@ vec2 decode_scales(uvec2 kept, uint half_index)
 {
     vec2 super = unpack_pair(kept.y, TRD_F16);
     uint byte = (IN_HALVES ? kept.x >> 8 * half_index : kept.x) & 0xFF;
+#ifdef METAL // SPIRV-Cross (1.3.239) cannot switch on a derived constant
+    uint scales = SCALES;
+    switch (scales) {
+#else
     switch (SCALES) {
+#endif
     case TRD_SCALES_HALF: return vec2(unpack_pair(kept.x, TRD_F16).x, 0);
     case TRD_SCALES_HALF_MIN: return uintBitsToFloat(floatBitsToUint(unpack_pair(kept.x, TRD_F16)) ^
                                                      uvec2(0, 0x80000000u));
