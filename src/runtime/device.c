@@ -28,7 +28,7 @@ trd_device_info trd_device_info_of(const trd_facts *facts, char *features, size_
     };
 }
 
-static const trd_device_desc default_desc = {.name = "auto"};
+static const trd_device_desc default_desc = {sizeof(trd_device_desc), .name = "auto"};
 
 void trd_device_desc_init(trd_device_desc *desc, size_t size)
 {
