@@ -5,7 +5,8 @@
 // Where tiles are few, the groups of a cluster instead share the steps of a single tile.
 //
 // A stage has two barriers. `filled` counts its bytes. `drained` counts the multiplying warps of
-// the whole cluster, since a copy writes to that stage in more than one group.
+// the whole cluster, since a copy writes to that stage in more than one group. Lanes read quantized
+// weights themselves, so then it also counts each lane of its own group.
 #pragma once
 
 #include "kernels/cuda/bulk.cuh"
@@ -77,7 +78,8 @@ struct Ring {
         let_next_start();
         if (threadIdx.x < stages) {
             barrier_init(filled(threadIdx.x), fillers);
-            barrier_init(drained(threadIdx.x), (tile_threads - WARPGROUP) / WARP * members());
+            barrier_init(drained(threadIdx.x),
+                         (tile_threads - WARPGROUP) / WARP * (members() + (w_coding ? WARP : 0)));
             publish_barriers();
         }
         cluster_arrive<false>();
@@ -146,10 +148,11 @@ struct Ring {
     // The warp has done with the stage before this one.
     INLINE void release_last() const
     {
-        __syncwarp(); // every lane has read it
+        uint32_t barrier = drained((stage ? stage : uint32_t(stages)) - 1);
+        if (w_coding)
+            barrier_arrive(barrier);
         if (threadIdx.x % WARP < members())
-            barrier_arrive_in(share + threadIdx.x % WARP,
-                              drained((stage ? stage : uint32_t(stages)) - 1));
+            barrier_arrive_in(share + threadIdx.x % WARP, barrier);
     }
 
     // Where a tile is shared, each multiplying warp has one group add up its sums, in the place of
