@@ -28,6 +28,7 @@ const char *const trd_attend_properties[] = {
     "it needs a scale above 0, and no mask, slopes, sparse pattern or softcap",
     "it needs no FP8, an aligned out, at most 64 heads to a KV head, and no split or windowed "
     "pages",
+    [15] = "it needs at most 128 KV heads in all the sequences together",
 };
 
 static trd_status check_options(const trd_attend *call, const trd_door *door)
@@ -174,6 +175,7 @@ void trd_attend_describe(trd_attend *call, trd_job *job)
     int64_t packed = trd_max(batch->sequences, 1);
     job->properties = kernel_properties(call) | option_properties(call) | method_properties(call);
     job->repeats = (int64_t)batch->sequences * batch->kv_heads;
+    job->properties |= job->repeats <= 128 ? TRD_FEW_HEADS : 0;
     job->m =
         trd_ceil_div((int64_t)batch->queries * batch->heads_per_kv, batch->q_starts ? packed : 1);
     job->n = c->width + c->value_width;

@@ -19,6 +19,7 @@
 #define TRD_ROUNDS_ONCE (1U << 10) // weights of q's type do: it is f16, or values are wider than 32
 #define TRD_ONLY_SCALED (1U << 11) // scores are products times a scale above 0, and no more
 #define TRD_IN_BOXES (1U << 12)    // bulk copies can move the heads: see in_boxes in ops/attend.c
+#define TRD_FEW_HEADS (1U << 16)   // the sequences have at most 128 KV heads between them
 
 #define TRD_NEAR_BYTES 0xFFFFFFFFU // the most from one token or page to the next
 #define TRD_BOX_ROWS 64            // a box has as many whole queries as fit in these

@@ -30,7 +30,7 @@ struct Join {
         return tile_threads / WARP;
     }
 
-    // It counts the bytes that come to the inbox.
+    // It counts the group's threads, and the bytes that come to the inbox.
     static INLINE uint32_t barrier()
     {
         return shared_address(dynamic_shared() + room().size - 16);
@@ -41,7 +41,7 @@ struct Join {
         if (!in_cluster)
             return;
         if (threadIdx.x == 0)
-            barrier_init(barrier(), 1);
+            barrier_init(barrier(), tile_threads);
         publish_barriers();
         cluster_arrive<false>();
     }
@@ -58,36 +58,38 @@ struct Join {
         asm volatile("" : "+l"(result.address)); // or nvcc would put it off
     }
 
-    // Joins the group's own warps, in the place of the first one's row, and sends that.
+    // Joins the group's own warps. A bulk copy must go to another group, so a row that stays is put
+    // straight in the inbox. The others are sent from the place of the first warp's row.
     INLINE void exchange(const trd_work &work) const
     {
-        char *inbox = dynamic_shared() + room().inbox_at;
-        cluster_wait(); // all have opened
+        uint32_t expected = 0; // bytes, for the rows that stay
+        cluster_wait();        // all have opened
 #pragma unroll 1
         for (uint32_t index = warp; index < work.rows; index += warps()) {
+            uint32_t owner = index < work.parts ? index : index % work.parts;
+            bool stays = owner == work.part;
             char *own = dynamic_shared() + index * room().row;
+            char *place = own + room().inbox_at + work.part * room().row - owner * room().row;
+            char *to = stays ? place : own;
             Part part;
 #pragma unroll 1
             for (uint32_t column = 4 * lane(); column < value_width; column += 4 * WARP) {
                 part = join_rows(own, room().ring, warps(), column);
-                *reinterpret_cast<float4 *>(own + 4 * column) = {part.sums[0], part.sums[1],
-                                                                 part.sums[2], part.sums[3]};
+                *reinterpret_cast<float4 *>(to + 4 * column) = {part.sums[0], part.sums[1],
+                                                                part.sums[2], part.sums[3]};
             }
             __syncwarp(); // the totals have been read
             if (lane() == 0)
-                totals_of(own) = {part.top, part.total};
+                totals_of(to) = {part.top, part.total};
             publish_shared();
             __syncwarp(); // the row is written
-            uint32_t owner = index < work.parts ? index : index % work.parts;
-            if (lane() == 0)
-                send_to_group(owner,
-                              shared_address(inbox + (index - owner + work.part) * room().row),
-                              shared_address(own), room().row, barrier());
+            if (stays)
+                expected += (work.parts - 1) * room().row;
+            else if (lane() == 0)
+                send_to_group(owner, shared_address(place), shared_address(own), room().row,
+                              barrier());
         }
-        uint32_t owned =
-            __popc(__ballot_sync(ALL_LANES, lane() * work.parts + work.part < work.rows));
-        if (threadIdx.x == 0)
-            barrier_arrive_expecting(barrier(), owned * work.parts * room().row);
+        barrier_arrive_expecting(barrier(), lane() == 0 ? expected : 0);
         barrier_wait(barrier(), 0);
         cluster_arrive<false>();
     }

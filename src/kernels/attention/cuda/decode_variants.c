@@ -11,11 +11,13 @@ const trd_variant trd_cuda_combine = {"combine", TRD_ON_CUDA,
                                       .code = &trd_cuda_attention_combine_code,
                                       .tile = {.m = 4, .threads = 128}};
 
+// There must be no room on a unit for a third group: an H100 then deals them out unevenly, and
+// takes 8% longer.
 static uint32_t mma_shared(const trd_tile *tile, const void *constants, const trd_caps *caps)
 {
-    (void)caps;
     const trd_attention_constants *c = constants;
-    return trd_room_for(tile->m, tile->threads / 32, c->width, c->value_width, c->kv_type).size;
+    trd_room room = trd_room_for(tile->m, tile->threads / 32, c->width, c->value_width, c->kv_type);
+    return (uint32_t)trd_max(room.size, caps->shared_bytes / 3 + 1);
 }
 
 // clang-format off
@@ -25,26 +27,25 @@ static uint32_t mma_shared(const trd_tile *tile, const void *constants, const tr
      .prelude = &trd_cuda_schedule, .postlude = &trd_cuda_combine, .groups_per_unit = (groups),    \
      __VA_ARGS__}
 
-#define MMA(name, needs, type, rows, warps, speed, groups)                                         \
-    ROW(name, TRD_HAS_COOPMAT | (needs), TRD_QUADS | TRD_HEADS_ALIGNED | (type), decode, rows,     \
+#define MMA(name, needs, expects, rows, warps, speed, groups)                                      \
+    ROW(name, TRD_HAS_COOPMAT | (needs), TRD_QUADS | TRD_HEADS_ALIGNED | (expects), decode, rows,  \
         TRD_STAGE_KEYS * (warps), warps, speed, groups, .shared_bytes = mma_shared,                \
         .cluster = TRD_MAX_CLUSTER)
 
-#define BOTH_TYPES(rows, ...)                                                                      \
-    MMA("mma-decode-" #rows "-f16", 0, TRD_QKV_F16, rows, __VA_ARGS__),                            \
-    MMA("mma-decode-" #rows "-bf16", TRD_HAS_BF16_MATRICES, TRD_QKV_BF16, rows, __VA_ARGS__)
+#define BOTH_TYPES(rows, expects, ...)                                                             \
+    MMA("mma-decode-" #rows "-f16", 0, TRD_QKV_F16 | (expects), rows, __VA_ARGS__),                \
+    MMA("mma-decode-" #rows "-bf16", TRD_HAS_BF16_MATRICES, TRD_QKV_BF16 | (expects), rows,        \
+        __VA_ARGS__)
 
 #define PLAIN(name, expects, speed) ROW(name, 0, expects, decode_plain, 4, 64, 4, speed, 4, )
 
-// All are bound by memory, which the tiled rows' speeds leave out. So these speeds only put the
-// rows in order: the smallest tile that holds a sequence's rows is the fastest.
-//
-// On an H100, no more of mma's groups fit on a unit than are asked for. Where a third of four warps
-// did, they were dealt out unevenly, and took 8% longer.
+// All are bound by memory, which the tiled rows' speeds leave out, so these speeds only put the rows
+// in order. On an H100, one large group on a unit ends a short call soonest. But with more groups
+// than units, two small ones hide each other's start, and leave a shorter tail.
 static const trd_variant rows[] = {
-    //         rows warps speed groups
-    BOTH_TYPES(8,   8,    370,  1),
-    BOTH_TYPES(16,  4,    680,  2),
+    //         rows expects        warps speed groups
+    BOTH_TYPES(8,   TRD_FEW_HEADS, 8,    370,  1),
+    BOTH_TYPES(16,  0,             4,    680,  2),
     PLAIN("decode-4",       TRD_QUADS, 30),
     PLAIN("decode-strided", 0,         12),
 };
