@@ -67,7 +67,7 @@ enum { JOINING_NANOSECONDS = 2000, LEAST_STEPS = 6 };
 // Clusters of more than two groups cannot fill every unit.
 static int64_t count_shares(const trd_variant *variant, const trd_job *job, const trd_caps *caps)
 {
-    if (!variant->most_shares || !variant->tile.k)
+    if (!variant->most_shares || !variant->tile.k || !(caps->features & TRD_HAS_SM90))
         return 1;
     int64_t tiles = trd_max(count_tiles(job, &variant->tile), 1);
     int64_t room = trd_max(trd_min(caps->units / tiles, 2), caps->units * 7 / 8 / tiles);

@@ -35,6 +35,8 @@ static void share_panels(trd_pass *pass, const trd_caps *caps)
     pass->groups = p.rows * trd_min(panels, trd_round_up(least, across));
 }
 
+enum { INTEGERS = TRD_ALLOWS_INT8 | TRD_W_LINEAR };
+
 // clang-format off
 #define PLAIN(name, kernel, expects, m, n, k, threads, speed, delay)                               \
     {name, TRD_ON_CUDA, expects, &trd_cuda_matmul_##kernel##_code, NULL,                           \
@@ -47,7 +49,7 @@ static void share_panels(trd_pass *pass, const trd_caps *caps)
 #define ANY(name, expects, ...) PLAIN(name, matvec_any, expects, 1, 8, 128, 256, __VA_ARGS__)
 
 #define PACKED(name, kernel, expects, threads, speed)                                              \
-    {"packed-matvec-" name, TRD_ON_CUDA, TRD_W_WHOLE_BLOCKS | (expects),                           \
+    {"packed-matvec-" name, TRD_ON_CUDA, TRD_W_WHOLE_BLOCKS | TRD_QUADS | (expects),               \
      &trd_cuda_matmul_matvec_##kernel##_code, NULL, {1, 16, 0, threads, 0, 0, 0}, speed, 500,      \
      packed_shared, .adjust = share_panels}
 
@@ -58,9 +60,12 @@ static const trd_variant few_rows[] = {
     MATVEC(1, 256,    24,   251),
     MATVEC(1, 384,    24,   252),
     MATVEC(4, 128,    60,   300),
-    //     name        kernel    expects                                     threads speed
-    PACKED("integers", integers, TRD_QUADS | TRD_ALLOWS_INT8 | TRD_W_LINEAR, 512,    60),
-    PACKED("f32",      packed,   TRD_QUADS,                                  512,    42),
+    // Those of 256 threads are for cards whose shared memory cannot hold 16 rings of wide codes.
+    //     name            kernel    expects   threads speed
+    PACKED("integers",     integers, INTEGERS, 512,    60),
+    PACKED("integers-256", integers, INTEGERS, 256,    50),
+    PACKED("f32",          packed,   0,        512,    42),
+    PACKED("f32-256",      packed,   0,        256,    36),
     //  name                     expects                    speed delay
     ANY("matvec-quads",          TRD_W_STRIDED | TRD_QUADS, 10,   300),
     ANY("matvec-strided",        TRD_W_STRIDED,             4,    400),
