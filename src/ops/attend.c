@@ -26,8 +26,7 @@ const char *const trd_attend_properties[] = {
     "it is for a few queries, and the method is tiled",
     [9] = "it needs f16, or values wider than 32",
     "it needs a scale above 0, and no mask, slopes, sparse pattern or softcap",
-    "it needs no FP8, an aligned out, at most 64 heads to a KV head, and no split or windowed "
-    "pages",
+    "it needs an aligned out, up to 64 heads a KV head, and no FP8, split or windowed pages",
     [15] = "it needs at most 128 KV heads in all the sequences together",
 };
 

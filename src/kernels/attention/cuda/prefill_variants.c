@@ -65,7 +65,7 @@ static void adjust_hopper(trd_pass *pass, const trd_caps *caps)
     int64_t keys = batch->keys / (batch->kv_starts ? trd_max(batch->sequences, 1) : 1);
     int64_t fit = BAND_BYTES / trd_max(2 * keys * (c.width + c.value_width), 1);
     params.band = (uint32_t)trd_clamp(fit, 1, batch->kv_heads);
-    while (batch->kv_heads % params.band)
+    while (params.band > 1 && batch->kv_heads % params.band)
         params.band--;
     params.box_shift = (uint32_t)__builtin_ctz(pass->tile.k);
     if (c.layout_kind == TRD_LAYOUT_PAGED)
