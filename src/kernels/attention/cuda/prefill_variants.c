@@ -55,9 +55,10 @@ static trd_tensor_map cache_map(const trd_hopper_params *params, const trd_atten
 static void adjust_hopper(trd_pass *pass, const trd_caps *caps)
 {
     trd_attention_constants c;
-    trd_hopper_params params = {0};
+    trd_attention_params call;
     memcpy(&c, pass->arguments.constants, sizeof c);
-    memcpy(&params.call, pass->arguments.params, sizeof params.call);
+    memcpy(&call, pass->arguments.params, sizeof call);
+    trd_hopper_params params = {.call = call};
     const trd_batch *batch = &params.call.batch;
     if (pass->groups == 0)
         return;
@@ -65,7 +66,7 @@ static void adjust_hopper(trd_pass *pass, const trd_caps *caps)
     int64_t keys = batch->keys / (batch->kv_starts ? trd_max(batch->sequences, 1) : 1);
     int64_t fit = BAND_BYTES / trd_max(2 * keys * (c.width + c.value_width), 1);
     params.band = (uint32_t)trd_clamp(fit, 1, batch->kv_heads);
-    while (params.band > 1 && batch->kv_heads % params.band)
+    while (batch->kv_heads % params.band)
         params.band--;
     params.box_shift = (uint32_t)__builtin_ctz(pass->tile.k);
     if (c.layout_kind == TRD_LAYOUT_PAGED)
