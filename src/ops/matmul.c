@@ -27,7 +27,7 @@ static const char *const properties[] = {
     "it needs at most 4096 inputs",
     [15] = "it needs W in f16",
     "it needs W in bf16",
-    [19] = "it needs quantized weights whose blocks end with their rows",
+    [19] = "it needs quantized weights with inputs, in blocks that end with their rows",
     "it needs quantized weights with no code book",
     "it needs W in f16 or bf16",
 };
@@ -71,7 +71,7 @@ static uint32_t operand_properties(const trd_matmul_desc *desc, const trd_weight
 {
     if (w->coding)
         return TRD_W_PACKED | (TRD_CODE_BITS(w->coding) == 8 ? TRD_W_BYTES : 0) |
-               (TRD_SCALES(w->coding) < TRD_SCALES_FLAT ? TRD_W_WHOLE_BLOCKS : 0) |
+               (TRD_SCALES(w->coding) < TRD_SCALES_FLAT && w->inputs > 0 ? TRD_W_WHOLE_BLOCKS : 0) |
                (TRD_BOOK_ENTRIES(w->coding) ? 0 : TRD_W_LINEAR) |
                (trd_aligned_to(&desc->x, 4) ? TRD_QUADS : 0);
     uint32_t found = w->matrix.panel == 1 ? TRD_W_STRIDED : TRD_W_PANELS;

@@ -64,15 +64,6 @@ INLINE void barrier_wait(uint32_t barrier, uint32_t phase)
                  : "memory");
 }
 
-// Copies `bytes`, a multiple of 16 at aligned addresses, and counts them at the barrier.
-INLINE void bulk_load(uint32_t to, uint64_t from, uint32_t bytes, uint32_t barrier)
-{
-    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
-                 "[%0], [%1], %2, [%3];" ::"r"(to),
-                 "l"(from), "r"(bytes), "r"(barrier)
-                 : "memory");
-}
-
 // Copies the map's box that begins at (x, y), and counts all of its bytes at the barrier.
 INLINE void box_load(uint32_t to, const Map &map, int32_t x, int32_t y, uint32_t barrier)
 {
