@@ -21,3 +21,23 @@ add_custom_target(for-macos ALL
   COMMAND ${CMAKE_COMMAND} -DLIBRARY=$<TARGET_FILE:treadle::treadle>
           -P ${CMAKE_CURRENT_SOURCE_DIR}/inspect.cmake
   VERBATIM)
+
+# The runner is only compiled, against the headers of this machine's copies of its dependencies.
+# Whatever else it calls, macOS's own headers must declare.
+set(borrowed ${PROJECT_BINARY_DIR}/borrowed)
+file(MAKE_DIRECTORY ${borrowed})
+file(GLOB curl /usr/include/curl /usr/include/*/curl)
+file(GLOB headers /usr/include/jansson*.h /usr/include/pcre2.h /usr/include/utf8proc.h
+                  /usr/include/microhttpd.h)
+foreach(path ${curl} ${headers})
+  cmake_path(GET path FILENAME name)
+  file(CREATE_LINK ${path} ${borrowed}/${name} SYMBOLIC)
+endforeach()
+
+set(sources formats text models engine hub server cli)
+list(TRANSFORM sources REPLACE ".+" "../../../src/\\0/*.c")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${sources})
+add_library(runner OBJECT ${sources})
+target_include_directories(runner PRIVATE ../../../src ../../../include)
+target_include_directories(runner SYSTEM PRIVATE ${borrowed})
+target_compile_options(runner PRIVATE -std=c11 -D_GNU_SOURCE -Wall -Werror)
