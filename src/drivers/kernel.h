@@ -75,7 +75,7 @@ typedef struct trd_tensor_map {
 
 // What a launch may have besides its parameter block, on a device with TRD_HAS_SM90.
 typedef struct trd_extras {
-    uint32_t cluster; // of this many neighbouring groups, up to 16; 0 for none
+    uint32_t cluster; // of this many neighbouring groups, up to 8; 0 for none
     uint32_t map_count;
     trd_tensor_map maps[TRD_MAX_MAPS]; // the kernel's second argument
 } trd_extras;

@@ -33,11 +33,6 @@ static trd_status find_function(const trd_backend *backend, const trd_kernel *ke
                FuncSetAttribute(made->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                 (int)kernel->shared_bytes),
                doing, error);
-    if (backend->facts.caps.features & TRD_HAS_SM90)
-        TRD_CU_TRY(cu,
-                   FuncSetAttribute(made->function,
-                                    CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
-                   doing, error);
     return TRD_OK;
 }
 

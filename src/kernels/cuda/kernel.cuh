@@ -29,9 +29,10 @@ TRD_LATE(17, has_sm90);
 constexpr uint32_t WARP = 32, ALL_LANES = 0xFFFFFFFF;
 
 // With TRD_HAS_SM90, a kernel may start while those before it still run. Until it has called this,
-// it may read only trd_weights and must write nothing. Every kernel must call it, even one with no
-// work: that is how those after it know that those before it are done. A load that the compiler
-// takes for constant (__ldg, or through a const __restrict__ pointer) can be moved above it.
+// it must write nothing, and can trust what it reads only of trd_weights. Every kernel must call
+// it, even one with no work: that is how those after it know that those before it are done. A load
+// that the compiler takes for constant (__ldg, or through a const __restrict__ pointer) can be
+// moved above it.
 INLINE void wait_for_earlier()
 {
     asm volatile(SM90 "griddepcontrol.wait;" ::: "memory");

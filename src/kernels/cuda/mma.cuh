@@ -1,9 +1,9 @@
-// A warp's matrix instructions, on sm_80 and later. With g = lane / 4 and t = lane % 4, a lane
-// holds
+// A warp's matrix instructions, on sm_80 and later. With g = lane / 4 and t = lane % 4, a lane has
+// two neighbours in each word or pair of sums:
 //
-//     a, 16 x 16   words 0 to 3: rows g, g + 8, g, g + 8 at columns 2t, 2t, 2t + 8, 2t + 8, two
-//     each b, 16 x 8    words 0 and 1: column g at rows 2t and 2t + 8, two each sums, 16 x 8
-//     entries 0 and 1: row g at column 2t; entries 2 and 3: row g + 8
+//     a, 16 x 16     rows g, g + 8, g, g + 8 at columns 2t, 2t, 2t + 8, 2t + 8
+//     b, 16 x 8      column g at rows 2t and 2t + 8
+//     sums, 16 x 8   rows g and g + 8 at column 2t
 #pragma once
 
 #include "kernels/cuda/kernel.cuh"

@@ -11,7 +11,6 @@ struct CUfunc_st {
     long max_threads;
     bool waits; // for the kernel before it
     int shared_bytes;
-    bool large_clusters;
 };
 
 // Pipelines of one kernel differ in numbers, and not in their count of lines.
@@ -78,8 +77,6 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int
     IN_CONTEXT();
     if (which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
         function->shared_bytes = value;
-    if (which == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)
-        function->large_clusters = value;
     INSIST(function->shared_bytes <= stand_in.shared_bytes);
     return CUDA_SUCCESS;
 }
@@ -124,8 +121,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
         INSIST(stand_in.capability >= 90);
         if (attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
             unsigned cluster = attribute->value.clusterDim.x;
-            INSIST(config->gridDimX % cluster == 0 &&
-                   cluster <= (function->large_clusters ? 16 : 8));
+            INSIST(config->gridDimX % cluster == 0 && cluster <= 8);
         } else {
             INSIST(function->waits);
         }

@@ -56,21 +56,29 @@ INLINE void find_tiles(const trd_hopper_params &params)
 }
 
 // A slab of some tokens' heads. What lies past a sequence may be NaN, or another's results, so a
-// box must leave it out. For that, a map has two axes of tokens. A box that starts `missing` along
-// the inner one, which is only as long as a box, has that many fall off its end: they read as zeros
-// and are not written. The outer one makes up for the shift.
+// box must leave it out. For that, a map's axis of tokens is only as long as a box. A box that
+// starts `missing` along it has that many fall off its end: they read as zeros and are not written.
+// The map's last two axes add the two halves of any offset, which makes up for the shift.
 struct Box {
     uint32_t slab, head, missing, token, outer;
 
+    // It wraps round for a box that starts before the tensor.
+    INLINE uint64_t offset_in(const trd_queries &view) const
+    {
+        return view.sequence_stride * outer + view.token_stride * (int64_t(token) - missing);
+    }
+
 #define TRD_MOVE_BOX(text, place, barrier)                                                         \
     asm volatile("cp.async.bulk" text ";" ::"l"(&map), "r"(slab * TRD_BOX_COLUMNS), "r"(head),     \
-                 "r"(missing), "r"(token - missing), "r"(outer), "r"(place), "r"(barrier),         \
+                 "r"(missing), "r"(uint32_t(offset_in(view) / 16 % TRD_OFFSET_HALF)),              \
+                 "r"(uint32_t(offset_in(view) / 16 / TRD_OFFSET_HALF)), "r"(place), "r"(barrier),  \
                  "h"(uint16_t((1U << cluster_groups()) - 1))                                       \
                  : "memory")
 #define TRD_BOX "[%0, {%1, %2, %3, %4, %5}]"
 #define TRD_LOAD ".tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
 
-    INLINE void load(const Map &map, uint32_t to, uint32_t barrier, bool for_cluster) const
+    INLINE void load(const Map &map, const trd_queries &view, uint32_t to, uint32_t barrier,
+                     bool for_cluster) const
     {
         if (for_cluster)
             TRD_MOVE_BOX(TRD_LOAD ".multicast::cluster [%6], " TRD_BOX ", [%7], %8", to, barrier);
@@ -78,7 +86,7 @@ struct Box {
             TRD_MOVE_BOX(TRD_LOAD " [%6], " TRD_BOX ", [%7]", to, barrier);
     }
 
-    INLINE void store(const Map &map, uint32_t from) const
+    INLINE void store(const Map &map, const trd_queries &view, uint32_t from) const
     {
         TRD_MOVE_BOX(".tensor.5d.global.shared::cta.bulk_group " TRD_BOX ", [%6]", from, 0);
     }
@@ -101,19 +109,19 @@ struct StepShare {
         uint32_t first = work.begin + step * KEYS + line;
         Place place = place_of(p, work, first);
         uint32_t present = place.present ? min(work.end - first, size) : 0;
-        return {slab, work.kv_head, size - present, place.token + size, place.outer};
+        return {slab, work.kv_head, size - present, place.token, place.present ? place.outer : 0};
     }
 
     template <uint32_t PLACES>
-    INLINE void load(const Box &box, const Map &map, Ring<PLACES> &ring, Heads<KEYS> *places,
-                     uint32_t use) const
+    INLINE void load(const Box &box, const Map &map, const trd_cache &cache, Ring<PLACES> &ring,
+                     Heads<KEYS> *places, uint32_t use) const
     {
         ring.wait_until_empty(use);
         if (threadIdx.x % WARP == 0)
             barrier_arrive_expecting(ring.full(use), sizeof *places);
         if (line < KEYS)
-            box.load(map, places[use % PLACES].slab(slab) + line * LINE, ring.full(use),
-                     cluster_groups() > 1);
+            box.load(map, trd_view_of(cache), places[use % PLACES].slab(slab) + line * LINE,
+                     ring.full(use), cluster_groups() > 1);
         __syncwarp();
     }
 };
@@ -127,8 +135,8 @@ INLINE void load_steps(const trd_hopper_params &params, const Maps &maps)
 #pragma unroll 1
         for (uint32_t step = 0; step < steps; step++, use++) {
             Box box = share.box_at(params.call, r.tile(tile).work, step);
-            share.load(box, maps.of[KEY_MAP], r.key_ring, r.keys, use);
-            share.load(box, maps.of[VALUE_MAP], r.value_ring, r.values, use);
+            share.load(box, maps.of[KEY_MAP], params.call.k, r.key_ring, r.keys, use);
+            share.load(box, maps.of[VALUE_MAP], params.call.v, r.value_ring, r.values, use);
         }
     // The group must outlast the other groups' arrivals at its barriers, of which these are the
     // last.
@@ -140,8 +148,8 @@ INLINE Box crew_box(const trd_hopper_params &params, const Tile &tile, uint32_t 
 {
     uint32_t size = params.crew_queries, first = min(rank_of(crew) * size, tile.queries);
     return {threadIdx.x % WARP, tile.work.kv_head * params.call.batch.heads_per_kv,
-            size - min(tile.queries - first, size),
-            tile.work.first_query + tile.query + first + size, tile.work.sequence};
+            size - min(tile.queries - first, size), tile.work.first_query + tile.query + first,
+            tile.work.sequence};
 }
 
 INLINE void load_queries(const trd_hopper_params &params, const Maps &maps)
@@ -157,7 +165,8 @@ INLINE void load_queries(const trd_hopper_params &params, const Maps &maps)
             if (box.slab == 0)
                 barrier_arrive_expecting(barrier, bytes);
             if (box.slab < SLABS)
-                box.load(maps.of[QUERY_MAP], r.queries[crew].slab(box.slab), barrier, false);
+                box.load(maps.of[QUERY_MAP], params.call.q, r.queries[crew].slab(box.slab), barrier,
+                         false);
         }
     }
 }
@@ -171,7 +180,7 @@ INLINE void store_results(const trd_hopper_params &params, const Maps &maps)
             Box box = crew_box(params, r.tile(tile), crew);
             r.result_ring[crew].wait_until_full(tile);
             if (box.slab < SLABS && is_staged(r.tile(tile).work))
-                box.store(maps.of[RESULT_MAP], r.results[crew].slab(box.slab));
+                box.store(maps.of[RESULT_MAP], params.call.result, r.results[crew].slab(box.slab));
             close_stores();
             wait_for_stores_to_read<0>();
             barrier_arrive(r.result_ring[crew].empty(tile));

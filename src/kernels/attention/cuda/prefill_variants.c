@@ -11,15 +11,15 @@ extern const trd_code trd_cuda_attention_hopper_64_code, trd_cuda_attention_hopp
 // hold a copy, and two bands overlap where they meet.
 enum { BAND_BYTES = 10 << 20 };
 
-// See Box in hopper_feed.cuh. The map starts a box early, where nothing is ever read or written.
-static trd_tensor_map map_of(trd_queries view, trd_type type, const uint32_t shape[4],
+// See Box in hopper_feed.cuh. A map must start in memory that exists, even for the entries that a
+// box lacks.
+static trd_tensor_map map_of(trd_queries view, trd_type type, uint32_t heads, uint32_t width,
                              uint32_t box_heads, uint32_t box_tokens)
 {
-    uint64_t step = view.token_stride;
     return (trd_tensor_map){
-        .address = view.address - box_tokens * step,
-        .strides = {0, view.head_stride, step, step, view.sequence_stride},
-        .shape = {shape[3], shape[2], box_tokens, shape[1] + 1, shape[0]},
+        .address = view.address,
+        .strides = {0, view.head_stride, view.token_stride, 16, UINT64_C(16) * TRD_OFFSET_HALF},
+        .shape = {width, heads, box_tokens, TRD_OFFSET_HALF, TRD_OFFSET_HALF},
         .box = {TRD_BOX_COLUMNS, box_heads, box_tokens, 1, 1},
         .rank = 5,
         .type = type,
@@ -31,25 +31,17 @@ static trd_tensor_map query_map(const trd_hopper_params *params, const trd_atten
                                 trd_queries view, uint32_t width)
 {
     const trd_batch *b = &params->call.batch;
-    uint32_t shape[] = {b->sequences, b->queries, b->kv_heads * b->heads_per_kv, width};
-    return map_of(view, c->q_type, shape, b->heads_per_kv, params->crew_queries);
+    return map_of(view, c->q_type, b->kv_heads * b->heads_per_kv, width, b->heads_per_kv,
+                  params->crew_queries);
 }
 
 static trd_tensor_map cache_map(const trd_hopper_params *params, const trd_attention_constants *c,
                                 const trd_cache *cache, uint32_t width)
 {
     const trd_attention_params *p = &params->call;
-    bool paged = c->layout_kind == TRD_LAYOUT_PAGED;
-    uint32_t shape[] = {paged ? p->paging.pages : p->batch.sequences,
-                        paged ? 1U << p->paging.page_shift : p->batch.keys, p->batch.kv_heads,
-                        width};
-    trd_queries view = {cache->address, cache->outer_stride, cache->token_stride,
-                        cache->head_stride};
-    if (shape[0] == 0 || shape[1] == 0) { // every box is all missing, but needs a legal map
-        view = (trd_queries){.address = p->q.address};
-        shape[0] = 1;
-    }
-    return map_of(view, c->kv_type, shape, 1, 1U << params->box_shift);
+    bool empty = (c->layout_kind == TRD_LAYOUT_PAGED ? p->paging.pages : p->batch.keys) == 0;
+    trd_queries view = empty ? (trd_queries){.address = p->q.address} : trd_view_of(*cache);
+    return map_of(view, c->kv_type, p->batch.kv_heads, width, 1, 1U << params->box_shift);
 }
 
 static void adjust_hopper(trd_pass *pass, const trd_caps *caps)

@@ -18,6 +18,15 @@ TRD_SHARED uint32_t trd_result_pitch(uint32_t columns)
     return (columns + 15) / 16 * 64 + 32;
 }
 
+// An offset is a multiple of 16, and its other 60 bits are two coordinates below this.
+#define TRD_OFFSET_HALF (1U << 30)
+
+TRD_SHARED trd_queries trd_view_of(trd_cache cache)
+{
+    trd_queries view = {cache.address, cache.outer_stride, cache.token_stride, cache.head_stride};
+    return view;
+}
+
 TRD_BLOCK(trd_hopper_params)
 {
     trd_attention_params call;
