@@ -3,8 +3,8 @@
 
     bench/chart.py > docs/speed.svg
 
-Each case has a bar for each of Treadle's back ends and one for its fastest peer, all as multiples of
-that peer's speed. Every row of the table is drawn, so the losses are there with the wins.
+Each case has a bar for each of Treadle's back ends and one for its fastest peer, all as multiples
+of that peer's speed. Every row of the table is drawn, so the losses are there with the wins.
 """
 
 import re

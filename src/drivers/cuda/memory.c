@@ -58,24 +58,32 @@ void trd_cu_release(trd_buffer *buffer)
     buffer->backend->memory_used -= held_by(buffer);
 }
 
-// Copies to the buffer from `from`, or from the buffer to `to`.
-static trd_status copy(const trd_buffer *buffer, uint64_t offset, const void *from, void *to,
-                       uint64_t size, trd_error *error)
+// A buffer on the host is copied by the host, once the work before it has finished.
+static trd_status copy_in(trd_buffer *buffer, uint64_t offset, const void *data, uint64_t size,
+                          trd_error *error)
 {
     const trd_cu_gpu *gpu = trd_cu_gpu_of(buffer->backend);
-    const trd_cu_api *cu = &gpu->cu;
     TRD_TRY(trd_cu_refuse_capture(gpu, "copy", error));
-    if (!buffer->host && from)
-        TRD_CU_TRY(cu, MemcpyHtoDAsync(buffer->address + offset, from, size, gpu->stream),
+    if (!buffer->host)
+        TRD_CU_TRY(&gpu->cu, MemcpyHtoDAsync(buffer->address + offset, data, size, gpu->stream),
                    "writing", error);
-    else if (!buffer->host)
-        TRD_CU_TRY(cu, MemcpyDtoHAsync(to, buffer->address + offset, size, gpu->stream), "reading",
-                   error);
-    TRD_CU_TRY(cu, StreamSynchronize(gpu->stream), "waiting to copy", error);
-    if (buffer->host) {
-        char *bytes = (char *)buffer->host + offset;
-        memmove(from ? bytes : to, from ? from : bytes, size);
-    }
+    TRD_CU_TRY(&gpu->cu, StreamSynchronize(gpu->stream), "writing", error);
+    if (buffer->host)
+        memmove((char *)buffer->host + offset, data, size);
+    return TRD_OK;
+}
+
+static trd_status copy_out(const trd_buffer *buffer, uint64_t offset, void *data, uint64_t size,
+                           trd_error *error)
+{
+    const trd_cu_gpu *gpu = trd_cu_gpu_of(buffer->backend);
+    TRD_TRY(trd_cu_refuse_capture(gpu, "copy", error));
+    if (!buffer->host)
+        TRD_CU_TRY(&gpu->cu, MemcpyDtoHAsync(data, buffer->address + offset, size, gpu->stream),
+                   "reading", error);
+    TRD_CU_TRY(&gpu->cu, StreamSynchronize(gpu->stream), "reading", error);
+    if (buffer->host)
+        memmove(data, (const char *)buffer->host + offset, size);
     return TRD_OK;
 }
 
@@ -83,12 +91,12 @@ trd_status trd_cu_write(trd_buffer *buffer, uint64_t offset, const void *data, u
                         trd_error *error)
 {
     trd_cu_visit visit = trd_cu_enter(trd_cu_gpu_of(buffer->backend));
-    return trd_cu_leave(visit, copy(buffer, offset, data, NULL, size, error));
+    return trd_cu_leave(visit, copy_in(buffer, offset, data, size, error));
 }
 
 trd_status trd_cu_read(const trd_buffer *buffer, uint64_t offset, void *data, uint64_t size,
                        trd_error *error)
 {
     trd_cu_visit visit = trd_cu_enter(trd_cu_gpu_of(buffer->backend));
-    return trd_cu_leave(visit, copy(buffer, offset, NULL, data, size, error));
+    return trd_cu_leave(visit, copy_out(buffer, offset, data, size, error));
 }

@@ -117,7 +117,8 @@ struct Stage {
         constexpr uint32_t RUN = KEYS / DOWN;
         to += threadIdx.x / ACROSS * RUN * trd_head_pitch(columns);
 #pragma unroll 1
-        for (uint32_t column = threadIdx.x % ACROSS * 8; column < columns; column += 8 * ACROSS)
+        for (uint32_t column = threadIdx.x % ACROSS * 8; column < padded(columns);
+             column += 8 * ACROSS)
 #pragma unroll 1
             for (uint32_t i = 0; i < RUN; i++)
                 mend_chunk(to + i * trd_head_pitch(columns) + 2 * column, ~0U);
@@ -164,7 +165,8 @@ struct Stage {
             EACH (i, 8)
                 kept |= has(first + 8 * chunk + i) << i;
 #pragma unroll 1
-            for (uint32_t column = threadIdx.x / ACROSS; column < value_width; column += DOWN)
+            for (uint32_t column = threadIdx.x / ACROSS; column < padded(value_width);
+                 column += DOWN)
                 mend_chunk(values + column_chunk(column, chunk), kept);
         } else if (is_fp8(kv_type)) {
             mend_heads(values, value_width);

@@ -155,6 +155,13 @@ struct Ring {
             barrier_arrive_in(share + threadIdx.x % WARP, barrier);
     }
 
+    // Where a tile is shared: returns when the whole cluster has done with its stages.
+    static INLINE void leave_stages()
+    {
+        cluster_arrive();
+        cluster_wait();
+    }
+
     // Where a tile is shared, each multiplying warp has one group add up its sums, in the place of
     // the stages. Tells whether this warp has the totals.
     template <uint32_t COUNT> INLINE bool join(float (&sums)[COUNT], uint32_t warp) const
@@ -165,8 +172,7 @@ struct Ring {
         auto part = [&](uint32_t of) {
             return dynamic_shared<float4>() + (warp - owner + of) * (COUNT / 4 * WARP) + lane;
         };
-        cluster_arrive<false>();
-        cluster_wait(); // every stage is read
+        leave_stages();
         if (share != owner) {
             float4 *to = in_group(owner, part(share));
 #pragma unroll

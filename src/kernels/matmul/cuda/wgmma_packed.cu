@@ -25,6 +25,8 @@ INLINE void fill_slots(Ring ring, uint32_t mover)
     });
     close_batch();
     wait_for_batches<0>();
+    if (ring.launch.shares > 1)
+        Ring::leave_stages();
 }
 
 INLINE void multiply(Ring ring, uint32_t block, const float *books)
