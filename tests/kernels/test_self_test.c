@@ -25,13 +25,12 @@ static void remove_verdict(const char *folder)
     char verdicts[64], path[512];
     snprintf(verdicts, sizeof verdicts, "%s/self-tests", folder);
     DIR *listing = opendir(verdicts);
-    assert_non_null(listing);
     int removed = 0;
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         snprintf(path, sizeof path, "%s/%s", verdicts, entry->d_name);
         removed += entry->d_name[0] != '.' && remove(path) == 0;
     }
-    closedir(listing);
+    assert_true(listing && closedir(listing) == 0);
     assert_int_equal(removed, 1);
     assert_int_equal(remove(verdicts) || remove(folder), 0);
 }

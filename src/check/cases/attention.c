@@ -73,7 +73,7 @@ static const spec quick[] = {
      .options = CAUSAL | JUNK_STARTS | JUNK_LENGTHS},
     {&asking,   &cached,     3,  1, 64,  56,  F16,           F16,           F16,          F32,
      .options = RISING | LENGTHS, .window = 150},
-    {&stepping, &skewed,     2,  1, 64,  56,  F16,           F16,           F16,          F32,
+    {&stepping, &skewed,     2,  1, 64,  56,  BF16,          BF16,          BF16,         F32,
      .options = TILED | CAUSAL | RISING},
     {&asking,   &cached,     4,  2, 32,  40,  F16 | PADDED,  F16 | PADDED,  F16,          F32 | ODD,
      .options = SHARP | CAPPED | ALIBI,                 .mask = {BOOL | ASKEW, "hqk", SCATTERED}},
