@@ -3,8 +3,8 @@
 option(TREADLE_CUDA "Build the CUDA back end if nvcc is there" ON)
 
 if(TREADLE_CUDA)
-  find_program(TREADLE_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda
-               PATH_SUFFIXES bin)
+  find_program(TREADLE_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH
+               PATHS /usr/local/cuda ${PROJECT_SOURCE_DIR}/.tools/cuda PATH_SUFFIXES bin)
 endif()
 if(TREADLE_CUDA AND TREADLE_NVCC)
   file(REAL_PATH ${TREADLE_NVCC} nvcc)

@@ -11,8 +11,8 @@ extern const trd_code trd_cuda_attention_hopper_64_code, trd_cuda_attention_hopp
 // hold a copy, and two bands overlap where they meet.
 enum { BAND_BYTES = 10 << 20 };
 
-// See Box in hopper_feed.cuh. A map must start in memory that exists, even for the entries that a
-// box lacks.
+// See Box in hopper_feed.cuh. A map starts at its tensor, as the hardware may touch a map's start
+// even for the entries that a box lacks.
 static trd_tensor_map map_of(trd_queries view, trd_type type, uint32_t heads, uint32_t width,
                              uint32_t box_heads, uint32_t box_tokens)
 {
