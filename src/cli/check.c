@@ -128,8 +128,7 @@ static int run(trd_call *call)
         {"variant", .value = "TEXT", .text = &desc.variant,
          .help = "only the variants whose name contains TEXT"},
         {"seed", .value = "N", .number = &seed, .help = "other random cases (default: 0)"},
-        {"json", .flag = &all.json,
-         .help = "print one JSON object, to attach to a report of a bug"},
+        {"json", .flag = &all.json, .help = "print one JSON object, to attach to a bug report"},
         {0},
     };
     trd_parse(call, options);

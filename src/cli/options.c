@@ -25,7 +25,7 @@ static void shared_init(shared *s, trd_call *call)
     *s = (shared){.threads = call->device.threads};
     const trd_option rows[SHARED_ROWS] = {
         {"device", .value = "DEVICE", .text = &call->device.name,
-         .help = "auto (the default), cpu, cuda[:N], vulkan[:N] or metal"},
+         .help = "auto (the default), cpu, cuda[:N], vulkan[:N]\nor metal"},
         {"precision", .value = "f32|f16|bf16", .text = &s->precision,
          .help = "the type that a model computes in (default: the\nfastest that is accurate)"},
         {"threads", .value = "N", .number = &s->threads, .least = 1, .most = MOST_THREADS,
