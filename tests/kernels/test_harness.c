@@ -129,7 +129,7 @@ static void planted_faults_are_named(void **state)
     for (fault planted = WRONG_VALUE; planted < TRD_COUNT(reports); planted++) {
         findings found = run_copy(*state, planted, "default");
         assert_found(&found, reports[planted]);
-        assert_int_equal(found.declined, 0);
+        assert_int_equal(found.declined, planted == IS_REFUSED);
     }
 }
 

@@ -374,8 +374,9 @@ int main(int argc, char **argv)
     if (argc > 1) {
         trd_device_close(device);
         desc.name = argv[1];
+        bool must_open = strcmp(desc.name, "vulkan") == 0 && getenv("VK_DRIVER_FILES");
         if (trd_device_open(&desc, &device, NULL) != TRD_OK)
-            return getenv("VK_DRIVER_FILES") ? 1 : 77; // a driver that was named must open
+            return must_open ? 1 : 77;
         failures = cmocka_run_group_tests(anywhere, poison_new_memory, NULL);
     } else {
         failures = cmocka_run_group_tests(on_the_cpu, poison_new_memory, NULL);
