@@ -40,9 +40,6 @@ typedef struct trd_caps {
     uint32_t shared_bytes;  // of fast memory for a group
     uint32_t subgroup_size; // 1 without TRD_HAS_SUBGROUPS
     uint32_t matrix_size;   // rows and columns of a TRD_HAS_COOPMAT matrix
-    // How weights are laid out (see trd_matrix): outputs in a panel, and the multiple that inputs
-    // are padded to with zeros.
-    uint32_t weight_panel, weight_inputs;
     // The most work, in multiply-adds without matrix units, to put in one submission: far less than
     // the two seconds after which a GPU's watchdog resets it.
     double submission_work;

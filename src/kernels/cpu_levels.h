@@ -6,6 +6,9 @@
 
 #include "kernels/variant.h"
 
+// The outputs in a panel of weights (see trd_matrix), at every level.
+enum { TRD_CPU_PANEL = 16 };
+
 #if defined(__x86_64__)
 #define TRD_DECLARE_CPU_TABLES(op)                                                                 \
     extern const trd_variant_table op##_avx512, op##_avx2, op##_portable

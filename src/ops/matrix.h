@@ -11,7 +11,7 @@ struct trd_weights {
     trd_format format;
     uint32_t coding; // see kernels/packed.h
     int64_t outputs, inputs;
-    bool padded; // to the device's weight_inputs
+    bool padded; // with zeros, to whole panels on the CPU and to TRD_PADDED_INPUTS on a GPU
     trd_matrix matrix;
 };
 

@@ -3,6 +3,8 @@
 
 #include "common/numbers.h"
 #include "core/half.h"
+#include "kernels/cpu_levels.h"
+#include "kernels/matmul/params.h"
 #include "weights/store.h"
 
 // What is kept while a matrix is packed.
@@ -96,11 +98,13 @@ static trd_status pack(packer *self, int64_t panels, trd_error *error)
 trd_status trd_store_plain(trd_device *device, const trd_weights_desc *desc, trd_weights *weights,
                            trd_error *error)
 {
-    const trd_caps *caps = &device->backend.facts.caps;
-    uint32_t panel = desc->lookup_table ? 1 : caps->weight_panel;
-    weights->padded = panel == caps->weight_panel;
+    // The CPU's products read panels, and those of every GPU read padded rows.
+    bool on_cpu = device->backend.facts.caps.features & TRD_ON_CPU;
+    uint32_t panel = on_cpu && !desc->lookup_table ? TRD_CPU_PANEL : 1;
+    int64_t inputs = on_cpu ? desc->inputs : trd_round_up(desc->inputs, TRD_PADDED_INPUTS);
+    weights->padded = !on_cpu || !desc->lookup_table;
     weights->matrix.step = weights->matrix.panel = panel;
-    weights->matrix.stride = (uint32_t)trd_round_up(desc->inputs, caps->weight_inputs) * panel;
+    weights->matrix.stride = (uint32_t)inputs * panel;
     int64_t panels = trd_ceil_div(desc->outputs, panel);
     uint64_t size = (uint64_t)panels * weights->matrix.stride * trd_type_size(weights->type);
     TRD_TRY(trd_buffer_create(device, size, TRD_MEMORY_DEVICE, &weights->buffer, error));

@@ -115,8 +115,6 @@ trd_facts trd_host_facts(uint32_t threads, uint32_t without)
         .max_threads = 1,
         .shared_bytes = TRD_CPU_SHARED_BYTES,
         .subgroup_size = 1,
-        .weight_panel = TRD_CPU_PANEL,
-        .weight_inputs = 1,
         .submission_work = INFINITY,
     };
     trd_facts facts = {.name = "cpu", .memory = find_memory(), .caps = caps};

@@ -4,8 +4,8 @@
 
 #include "drivers/driver.h"
 
-// What the CPU's kernels may count on: trd_caps.shared_bytes and trd_caps.weight_panel.
-enum { TRD_CPU_SHARED_BYTES = 1 << 20, TRD_CPU_PANEL = 16 };
+// The CPU's trd_caps.shared_bytes, which its kernels may count on.
+enum { TRD_CPU_SHARED_BYTES = 1 << 20 };
 
 // `threads` and `without` are as in trd_open_request.
 trd_facts trd_host_facts(uint32_t threads, uint32_t without);

@@ -5,7 +5,6 @@
 
 #include "common/numbers.h"
 #include "drivers/cuda/gpu.h"
-#include "kernels/matmul/params.h"
 
 // Earlier drivers cannot capture overlapping launches in a graph.
 enum { OVERLAP_VERSION = 12030 };
@@ -72,8 +71,6 @@ static trd_status survey(const trd_cu_api *cu, int index, uint32_t without, trd_
         .shared_bytes = (uint32_t)card.shared_bytes,
         .subgroup_size = 32,
         .matrix_size = 16,
-        .weight_panel = 1,
-        .weight_inputs = TRD_PADDED_INPUTS,
         .submission_work = INFINITY, // these cards interrupt a long kernel to serve a display
     };
     return TRD_OK;

@@ -3,7 +3,6 @@
 #include <sys/utsname.h>
 
 #include "drivers/metal/gpu.h"
-#include "kernels/matmul/params.h"
 
 // Metal does not tell how many cores a GPU has. Apple's have from 7 to 80.
 enum { GUESSED_UNITS = 16 };
@@ -36,8 +35,6 @@ static trd_status survey(const trd_mtl_api *mtl, trd_id device, uint32_t without
         .shared_bytes = (uint32_t)TRD_ASK(mtl, device, max_shared),
         .subgroup_size = optional & TRD_HAS_SUBGROUPS ? TRD_MTL_SIMD_WIDTH : 1,
         .matrix_size = 16,
-        .weight_panel = 1,
-        .weight_inputs = TRD_PADDED_INPUTS,
         .submission_work = 4e9 * GUESSED_UNITS, // as on Vulkan
     };
     return TRD_OK;

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "common/numbers.h"
-#include "kernels/matmul/params.h"
 
 enum { MAX_FAMILIES = 32, USUAL_THREADS = 256, NVIDIA = 0x10DE };
 
@@ -121,8 +120,6 @@ static void survey_caps(const properties *read, uint32_t without, trd_vk_survey 
                                          limits->maxComputeWorkGroupSize[0]),
         .shared_bytes = limits->maxComputeSharedMemorySize,
         .matrix_size = 16,
-        .weight_panel = 1,
-        .weight_inputs = TRD_PADDED_INPUTS,
     };
     // A tenth of a second, for a unit that does 40 multiply-adds a nanosecond.
     caps->submission_work = 4e9 * caps->units;
