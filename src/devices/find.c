@@ -28,7 +28,8 @@ trd_status trd_devices_visit(trd_device_visitor *visit, void *context, trd_error
 {
     TRD_REQUIRE(visit, error);
     for (size_t i = 0; i < TRD_COUNT(drivers); i++)
-        TRD_TRY(drivers[i]->visit(pass_on, &(caller){visit, context}, error));
+        if (!drivers[i]->absent)
+            TRD_TRY(drivers[i]->visit(pass_on, &(caller){visit, context}, error));
     return TRD_OK;
 }
 
@@ -50,22 +51,17 @@ static trd_status open_sound(const trd_driver *driver, search *s, trd_device **d
         trd_status status = trd_device_open_with(driver, request, s->desc, device, &why);
         if (status != TRD_OK)
             return status == TRD_UNSUPPORTED ? TRD_OK : TRD_FAIL(error, status, "%s", why.message);
-        const trd_facts *facts = &(*device)->backend.facts;
-        bool again = trd_shuns(&request, facts->index); // from a driver with no other
-        status = again ? TRD_UNSUPPORTED : trd_self_test(*device, folder, &why);
+        status = trd_self_test(*device, folder, &why);
         if (status == TRD_OK)
             return TRD_OK;
         size_t used = strlen(s->passed_over);
-        if (!again)
-            snprintf(s->passed_over + used, sizeof s->passed_over - used, "%s%s", used ? "; " : "",
-                     why.message);
-        request.shunned |= UINT64_C(1) << facts->index % 64;
+        snprintf(s->passed_over + used, sizeof s->passed_over - used, "%s%s", used ? "; " : "",
+                 why.message);
+        request.shunned |= UINT64_C(1) << (*device)->backend.facts.index % 64;
         trd_device_close(*device);
         *device = NULL;
         if (status == TRD_OUT_OF_MEMORY)
             return TRD_FAIL(error, status, "%s", why.message);
-        if (again)
-            return TRD_OK;
     }
 }
 

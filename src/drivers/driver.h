@@ -64,6 +64,7 @@ typedef struct trd_list trd_list;
 // Work takes effect in the order given: each launch, submission and copy follows the last.
 struct trd_driver {
     const char *name;
+    const char *absent; // why this build lacks the driver, which then has none of the functions
 
     // A machine with no such devices is no failure.
     trd_status (*visit)(trd_facts_visitor *visit, void *context, trd_error *error);

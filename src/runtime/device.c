@@ -68,6 +68,8 @@ trd_status trd_device_open_with(const trd_driver *driver, trd_open_request reque
     trd_device_desc options;
     TRD_TRY(trd_device_desc_read(desc, &options, error));
     TRD_TRY(trd_features_parse(options.without, &request.without, error));
+    if (driver->absent)
+        return TRD_FAIL(error, TRD_UNSUPPORTED, "%s", driver->absent);
     char folder[PATH_MAX];
     request.cache_folder = trd_cache_folder_of(&options, folder, sizeof folder);
     request.threads = options.threads;

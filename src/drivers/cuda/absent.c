@@ -1,33 +1,17 @@
-// What stands for the CUDA driver in a build without it. No device of its own ever opens.
+// What stands for the CUDA driver in a build without it.
 #include "common/fail.h"
 #include "drivers/driver.h"
 #include "treadle/cuda.h"
 
+const trd_driver trd_cuda_driver = {
+    .name = "cuda",
+    .absent = "this build of Treadle has no CUDA back end: build it again with nvcc",
+};
+
 static trd_status refuse(trd_error *error)
 {
-    return TRD_FAIL(error, TRD_UNSUPPORTED,
-                    "this build of Treadle has no CUDA back end: build it again with nvcc");
+    return TRD_FAIL(error, TRD_UNSUPPORTED, "%s", trd_cuda_driver.absent);
 }
-
-static trd_status visit(trd_facts_visitor *visitor, void *context, trd_error *error)
-{
-    (void)visitor, (void)context, (void)error;
-    return TRD_OK;
-}
-
-static trd_status open_device(trd_backend *backend, const trd_open_request *request,
-                              trd_error *error)
-{
-    (void)backend, (void)request;
-    return refuse(error);
-}
-
-static void close_device(trd_backend *backend)
-{
-    (void)backend;
-}
-
-const trd_driver trd_cuda_driver = {"cuda", visit, open_device, .close = close_device};
 
 trd_status trd_cuda_buffer_adopt(trd_device *device, void *pointer, uint64_t size,
                                  trd_buffer **buffer, trd_error *error)

@@ -88,6 +88,8 @@ static trd_status open_device(trd_backend *backend, const trd_open_request *requ
     if (request->index > 0)
         return TRD_FAIL(error, TRD_UNSUPPORTED, "there is no metal:%d: Metal has one device",
                         request->index);
+    if (trd_shuns(request, 0))
+        return TRD_FAIL(error, TRD_UNSUPPORTED, "Metal has no other device");
     trd_mtl_api mtl;
     TRD_TRY(trd_mtl_api_open(&mtl, error));
     trd_mtl_gpu *gpu = backend->state = calloc(1, sizeof *gpu);
