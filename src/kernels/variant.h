@@ -29,8 +29,7 @@ typedef struct trd_variant {
     bool self_sufficient;     // the kernel can do the work of its prelude and postlude
     float edge_cost;          // how many times longer a tile takes that lacks rows, if it does
     uint32_t least_rows;      // that a CPU kernel works on at a time, if that is more than 1
-    uint32_t most_shares; // groups of a cluster that can share the sum of a tile, if tiles are few
-    uint32_t cluster;     // the most groups that can join their parts of a sum with no postlude
+    uint32_t cluster; // the most groups that can share the sum of a tile, and join it themselves
     // Has the last word on the kernel's pass: its groups, its arguments and its extras.
     void (*adjust)(trd_pass *pass, const trd_caps *caps);
 } trd_variant;

@@ -64,14 +64,16 @@ static int64_t count_tiles(const trd_job *job, const trd_tile *tile)
 // Measured on an H100: joining the shares of a tile takes this long, so each needs a few steps.
 enum { JOINING_NANOSECONDS = 2000, LEAST_STEPS = 6 };
 
-// Clusters of more than two groups cannot fill every unit.
+// The groups that are to share each tile, unless the operator splits its sums itself. Clusters of
+// more than two groups cannot fill every unit.
 static int64_t count_shares(const trd_variant *variant, const trd_job *job, const trd_caps *caps)
 {
-    if (!variant->most_shares || !variant->tile.k || !(caps->features & TRD_HAS_SM90))
+    if (!variant->cluster || variant->groups_per_unit || !variant->tile.k ||
+        !(caps->features & TRD_HAS_SM90))
         return 1;
     int64_t tiles = trd_max(count_tiles(job, &variant->tile), 1);
     int64_t room = trd_max(trd_min(caps->units / tiles, 2), caps->units * 7 / 8 / tiles);
-    int64_t most = trd_min(variant->most_shares, job->k / variant->tile.k / LEAST_STEPS);
+    int64_t most = trd_min(variant->cluster, job->k / variant->tile.k / LEAST_STEPS);
     return trd_max(trd_min(room, most), 1);
 }
 

@@ -115,7 +115,7 @@ static void launch_ring(trd_pass *pass, const trd_caps *caps)
 #define RING(name, kernel, m, n, warpgroups, bf16, f16, speed, delay)                              \
     BOTH_TYPES(name "-" #m "x" #n, kernel, TRD_HAS_WGMMA, TRD_OUT_ALIGNED | (bf16),                \
                TRD_OUT_ALIGNED | (f16), {m, n, 64, 128 + 128 * (warpgroups), 0, 0, 0}, speed,      \
-               delay, ring_shared, &trd_matmul_cuda_stage, .most_shares = 4, .adjust = launch_ring)
+               delay, ring_shared, &trd_matmul_cuda_stage, .cluster = 4, .adjust = launch_ring)
 
 #define WGMMA(m, n, speed, delay)                                                                  \
     RING("wgmma", wgmma_##n, m, n, (m) / 64, TRD_W_PADDED | TRD_W_BF16, TRD_W_PADDED | TRD_W_F16,  \
