@@ -3,28 +3,14 @@
 #include "common/names.h"
 #include "common/sized.h"
 
-static const trd_suite *const suites[] = {
-    &trd_elementwise_suite,   &trd_softmax_suite,         &trd_norm_suite,
-    &trd_rope_suite,          &trd_qk_norm_rope_suite,    &trd_gather_suite,
-    &trd_pool_suite,          &trd_matmul_suite,          &trd_gated_matmul_suite,
-    &trd_normed_matmul_suite, &trd_attention_suite,       &trd_cache_write_suite,
-    &trd_copy_pages_suite,    &trd_paged_attention_suite, &trd_merge_suite,
-    &trd_dequantize_suite,    &trd_sample_suite,
-};
+#define SUITE(name) &trd_##name##_suite,
+static const trd_suite *const suites[] = {TRD_OPERATORS(SUITE)}; // in the order of trd_op_at
 
 static const trd_check_desc defaults = {.size = sizeof defaults};
 
 void trd_check_desc_init(trd_check_desc *desc, size_t size)
 {
     trd_sized_init(desc, size, &defaults, sizeof defaults);
-}
-
-static const trd_suite *suite_of(uint32_t kind)
-{
-    for (size_t i = 0; i < TRD_COUNT(suites); i++)
-        if (suites[i]->kind == kind)
-            return suites[i];
-    return NULL;
 }
 
 static bool selects_a_variant(const trd_device *device, uint32_t kind, const trd_check_desc *desc)
@@ -67,10 +53,7 @@ trd_status trd_check(trd_device *device, const trd_check_desc *desc, trd_check_v
     for (size_t i = 0; (op = trd_op_at(i, &kind)); i++) {
         if ((ours.op && strcmp(op, ours.op) != 0) || !selects_a_variant(device, kind, &ours))
             continue;
-        const trd_suite *suite = suite_of(kind);
-        if (!suite)
-            return TRD_FAIL(error, TRD_UNSUPPORTED, "%s has no cases in src/check/cases", op);
-        TRD_TRY(trd_suite_run(device, suite, op, &ours, visit, context, error));
+        TRD_TRY(trd_suite_run(device, suites[i], op, &ours, visit, context, error));
         checked = true;
     }
     if (!checked)

@@ -7,6 +7,7 @@
 #define TRD_CHECK_SUITE_H
 
 #include "check/case.h"
+#include "kernels/operators.h"
 #include "treadle/check.h"
 
 typedef struct trd_specs {
@@ -28,16 +29,12 @@ typedef struct trd_suite {
     // Both fill in a case whose descriptor holds the defaults. False if memory ran out.
     bool (*build)(trd_case *c, const void *spec);
     bool (*build_random)(trd_case *c);
-    const struct trd_suite
-        *more; // optional: more specs from another file, with only its tables set
+    // Optional: more specs from another file, with only its tables set.
+    const struct trd_suite *more;
 } trd_suite;
 
-extern const trd_suite trd_elementwise_suite, trd_softmax_suite, trd_norm_suite, trd_rope_suite,
-    trd_qk_norm_rope_suite, trd_gather_suite, trd_pool_suite, trd_matmul_suite,
-    trd_gated_matmul_suite, trd_normed_matmul_suite, trd_attention_suite, trd_paged_attention_suite,
-    trd_merge_suite;
-extern const trd_suite trd_cache_write_suite, trd_copy_pages_suite, trd_dequantize_suite,
-    trd_sample_suite;
+#define TRD_DECLARE_SUITE(name) extern const trd_suite trd_##name##_suite;
+TRD_OPERATORS(TRD_DECLARE_SUITE)
 
 // Runs a suite on the variants that `desc` selects and visits their reports, as those of `op`.
 trd_status trd_suite_run(trd_device *device, const trd_suite *suite, const char *op,

@@ -3,6 +3,7 @@
 #ifndef TRD_OPS_OPERATOR_H
 #define TRD_OPS_OPERATOR_H
 
+#include "kernels/operators.h"
 #include "kernels/pass.h"
 #include "ops/door.h"
 
@@ -39,12 +40,8 @@ typedef struct trd_operator {
     void (*lower)(const trd_job *job, const trd_caps *caps, uint64_t scratch, trd_passes *passes);
 } trd_operator;
 
-extern const trd_operator trd_attention_operator, trd_elementwise_operator,
-    trd_gated_matmul_operator, trd_gather_operator, trd_matmul_operator, trd_normed_matmul_operator,
-    trd_norm_operator, trd_pool_operator, trd_qk_norm_rope_operator, trd_rope_operator,
-    trd_softmax_operator;
-extern const trd_operator trd_paged_attention_operator, trd_merge_operator,
-    trd_cache_write_operator, trd_copy_pages_operator, trd_sample_operator, trd_dequantize_operator;
+#define TRD_DECLARE_OPERATOR(name) extern const trd_operator trd_##name##_operator;
+TRD_OPERATORS(TRD_DECLARE_OPERATOR)
 
 // Finds the operator of `op`, and describes its job.
 trd_status trd_describe(const trd_op *op, trd_door *door, const trd_operator **operation,

@@ -1,18 +1,12 @@
-// The list of operators, and reading their size-stamped descriptors.
+// Finding an operator, and reading its size-stamped descriptor.
 #include "common/sized.h"
 #include "ops/operator.h"
 #include "treadle/experimental.h"
 
 enum { MAX_DESC = 4096 }; // bytes
 
-static const trd_operator *const operators[] = {
-    &trd_elementwise_operator,   &trd_softmax_operator,      &trd_norm_operator,
-    &trd_rope_operator,          &trd_qk_norm_rope_operator, &trd_gather_operator,
-    &trd_pool_operator,          &trd_matmul_operator,       &trd_gated_matmul_operator,
-    &trd_normed_matmul_operator, &trd_attention_operator,    &trd_paged_attention_operator,
-    &trd_merge_operator,         &trd_cache_write_operator,  &trd_copy_pages_operator,
-    &trd_dequantize_operator,    &trd_sample_operator,
-};
+#define OPERATOR(name) &trd_##name##_operator,
+static const trd_operator *const operators[] = {TRD_OPERATORS(OPERATOR)};
 
 const trd_operator *trd_operator_of(uint32_t kind)
 {
