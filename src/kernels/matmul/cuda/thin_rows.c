@@ -49,7 +49,7 @@ static void split_inputs(trd_pass *pass, const trd_caps *caps)
     {name "-bf16", TRD_ON_CUDA | TRD_HAS_COOPMAT | TRD_HAS_BF16_MATRICES,                          \
      (expects) | TRD_OUT_ALIGNED | TRD_ALLOWS_BF16, &trd_cuda_matmul_##kernel##_code, NULL,        \
      {__VA_ARGS__, 0, 0, 0}, speed, delay, thin_shared, &trd_matmul_cuda_stage,                    \
-     .cluster = TRD_THIN_MOST_SPLITS, .adjust = split_inputs},                                 \
+     .cluster = TRD_THIN_MOST_SPLITS, .adjust = split_inputs},                                     \
     {name "-f16", TRD_ON_CUDA | TRD_HAS_COOPMAT,                                                   \
      (expects) | TRD_OUT_ALIGNED | TRD_ALLOWS_F16, &trd_cuda_matmul_##kernel##_code, NULL,         \
      {__VA_ARGS__, 0, 0, 0}, speed, delay, thin_shared, &trd_matmul_cuda_stage,                    \
