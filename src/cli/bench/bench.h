@@ -6,8 +6,6 @@
 
 enum { TRD_BENCH_SIZES = 5, TRD_BENCH_SAMPLES = 9 };
 
-#define TRD_BENCH_WARM_UP 0.3 // seconds: a GPU takes about this long to raise its clocks
-
 typedef struct trd_bench_result {
     const char *variant; // NULL for a model
     trd_type type;
@@ -70,6 +68,9 @@ trd_bench_runner trd_bench_generate;
 
 // Makes sure that `kept` is open for a case of trd_bench_generate, and closed for any other.
 trd_status trd_bench_keep(trd_bench *bench, trd_bench_runner *next, trd_error *error);
+
+// For a case that starts to run now, the time by trd_now before which no sample counts.
+double trd_bench_warm_at(const trd_bench *bench);
 
 // Reorders the TRD_BENCH_SAMPLES times.
 double trd_bench_median(double *seconds);

@@ -5,6 +5,7 @@
 
 #include "cli/bench/bench.h"
 #include "cli/command.h"
+#include "common/clock.h"
 #include "common/fail.h"
 #include "common/names.h"
 #include "common/numbers.h"
@@ -68,6 +69,13 @@ static const bench_case cases[] = {
 static int compare_times(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+// A GPU that has idled while a case was set up starts at a fraction of its speed, and under a heavy
+// load it then slows to its power limit. Both are over in a second.
+double trd_bench_warm_at(const trd_bench *bench)
+{
+    return trd_now() + (trd_device_get_info(bench->device)->is_gpu ? 1 : 0);
 }
 
 double trd_bench_median(double *seconds)

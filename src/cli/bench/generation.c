@@ -194,7 +194,7 @@ static trd_status measure(const trd_bench *bench, const load *work, trd_error *e
     timing first, samples[SAMPLES];
     draw_prompts(kept, work);
     TRD_TRY(run_streams(bench, work, 1, false, &first, error));
-    double warm = trd_now() + TRD_BENCH_WARM_UP;
+    double warm = trd_bench_warm_at(bench);
     do
         TRD_TRY(sample(bench, work, &samples[0], error));
     while (trd_now() < warm);

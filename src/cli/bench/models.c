@@ -38,7 +38,7 @@ static trd_status time_batch(const trd_bench *bench, trd_embedder *embedder, con
         work->inputs[i] = trd_input_ids(work->ids + i * work->tokens, work->tokens);
 
     TRD_TRY(trd_embed(embedder, NULL, work->inputs, work->texts, work->vectors, error));
-    double seconds[TRD_BENCH_SAMPLES], warm = trd_now() + TRD_BENCH_WARM_UP;
+    double seconds[TRD_BENCH_SAMPLES], warm = trd_bench_warm_at(bench);
     for (size_t sample = 0; sample < TRD_BENCH_SAMPLES;) {
         double start = trd_now();
         TRD_TRY(trd_embed(embedder, NULL, work->inputs, work->texts, work->vectors, error));

@@ -9,11 +9,10 @@
 
 // A sample is one submission of about this long, so that starting it does not count.
 static const double sample_seconds = 0.005;
-enum { MAX_RUNS = 256, WARM_UP_SAMPLES = 5 };
+enum { MAX_RUNS = 256 };
 
-// A GPU that has idled while a case was set up starts at a fraction of its speed, and under a heavy
-// load it then slows to its power limit. So a case runs for this long before it is timed.
-static const double settling_seconds = 1;
+// Each variant brings its own code and data into the caches.
+enum { UNCOUNTED_SAMPLES = 5 };
 
 enum { PAST_CACHE = 256 << 20, MAX_TURNS = 128 };
 
@@ -118,7 +117,7 @@ typedef struct subject {
     trd_op *op;
     trd_rig_turn *turn;
     size_t turns;
-    double settled; // the time before which no sample counts
+    double warm; // see trd_bench_warm_at
 } subject;
 
 static trd_status record_runs(const subject *timed, trd_commands *commands, size_t first,
@@ -148,9 +147,9 @@ static trd_status measure(const subject *timed, trd_commands *commands, double *
     while (runs < MAX_RUNS && seconds[0] / (double)timed->turns * (double)runs < sample_seconds)
         runs += timed->turns;
     TRD_TRY(record_runs(timed, commands, timed->turns, runs));
-    while (trd_now() < timed->settled)
+    while (trd_now() < timed->warm)
         TRD_TRY(sample(commands, seconds, error));
-    for (size_t i = 0; i < WARM_UP_SAMPLES + TRD_BENCH_SAMPLES; i++)
+    for (size_t i = 0; i < UNCOUNTED_SAMPLES + TRD_BENCH_SAMPLES; i++)
         TRD_TRY(sample(commands, &seconds[i % TRD_BENCH_SAMPLES], error));
     *median = trd_bench_median(seconds) / (double)runs;
     return TRD_OK;
@@ -212,8 +211,7 @@ static trd_status time_variants(const subject *timed, trd_commands *all, trd_ben
 trd_status trd_rig_finish(trd_rig *rig, trd_op *op, trd_rig_turn *turn, size_t turns,
                           trd_bench_result result)
 {
-    bool is_gpu = trd_device_get_info(rig->bench->device)->is_gpu;
-    subject timed = {rig, op, turn, turns, is_gpu ? trd_now() + settling_seconds : 0};
+    subject timed = {rig, op, turn, turns, trd_bench_warm_at(rig->bench)};
     trd_commands *all = NULL;
     trd_status status = rig->status;
     if (status == TRD_OK)
