@@ -1,7 +1,7 @@
 add_executable(treadle-program
   main.c command.c options.c model.c terminal.c
   lines.c texts.c output.c decimal.c vectors.c similarity.c token_lines.c
-  check.c devices.c embed.c serve.c tokenize.c
+  check.c devices.c embed.c tokenize.c
   generate/batch.c generate/command.c generate/conversation.c generate/options.c generate/writer.c
   bench/attention.c bench/command.c bench/generation.c bench/models.c bench/operators.c bench/rig.c
   bench/sample.c)

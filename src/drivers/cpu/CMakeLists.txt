@@ -1,1 +1,1 @@
-target_sources(treadle-objects PRIVATE adopt.c driver.c host.c memory.c threads.c)
+target_sources(treadle-objects PRIVATE driver.c host.c interop.c memory.c threads.c)
