@@ -4,7 +4,7 @@
 // The heads that share a KV head are the rows of one matrix, so that they read it once: row r of a
 // sequence is head r % heads_per_kv of query r / heads_per_kv. The rows are cut into tiles, and the
 // keys that a tile sees into parts. Each pair of a tile and a part is a slot, with a group for each
-// KV head. The last slots go first, since they are the longest in a causal problem.
+// KV head.
 //
 // All that is read from the device is the caller's, so it is clamped.
 #ifndef TRD_KERNELS_ATTENTION_WORK_H
@@ -171,9 +171,12 @@ TRD_SHARED trd_work trd_cut_part(trd_batch b, trd_work work)
     return work;
 }
 
+// The last slots go first, since they are the longest in a causal problem. But in a step of
+// decoding they are the spare ones of its schedule, and would only hold up the start.
 TRD_SHARED uint32_t trd_slot_of(trd_batch b, uint32_t group)
 {
-    return b.slots - 1 - group / b.kv_heads;
+    bool in_order = b.schedule != 0 && b.queries <= (b.q_starts != 0 ? b.sequences : 1);
+    return in_order ? group / b.kv_heads : b.slots - 1 - group / b.kv_heads;
 }
 
 // The work of a group whose slot is among those of `sequence`.
