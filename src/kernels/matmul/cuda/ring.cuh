@@ -16,6 +16,11 @@
 
 TRD_LATE(TRD_RING_STAGES_ID, stages);
 
+// Where a stage has its rows of x and its weights. The rows of all stages come first.
+struct Stage {
+    uint32_t x, w;
+};
+
 struct Ring {
     const trd_ring_params &launch;
     uint32_t first_tile, clusters; // the group has every `clusters`th tile
@@ -36,19 +41,26 @@ struct Ring {
         return trd_stage_bytes(tile_m, tile_n, w_type, w_coding);
     }
 
-    INLINE uint32_t address_of(uint32_t index) const
+    INLINE Stage current() const
     {
-        return shared_address(dynamic_shared()) + index * stage_bytes();
+        uint32_t start = shared_address(dynamic_shared()), x_bytes = tile_m * TRD_LINE_BYTES;
+        return {start + stage * x_bytes,
+                start + stages * x_bytes + stage * (stage_bytes() - x_bytes)};
+    }
+
+    static INLINE uint32_t barriers()
+    {
+        return shared_address(dynamic_shared()) + stages * stage_bytes();
     }
 
     INLINE uint32_t kept() const
     {
-        return address_of(stages) + TRD_RING_BARRIER_BYTES;
+        return barriers() + TRD_RING_BARRIER_BYTES;
     }
 
     INLINE uint32_t filled(uint32_t index) const
     {
-        return address_of(stages) + 16 * index;
+        return barriers() + 16 * index;
     }
 
     INLINE uint32_t drained(uint32_t index) const
@@ -102,7 +114,7 @@ struct Ring {
         }
     }
 
-    // For the threads that fill: calls work(corner, input, address) once each stage is free.
+    // For the threads that fill: calls work(corner, input, stage) once each stage is free.
     template <class Work> INLINE void for_each_step(Work work)
     {
 #pragma unroll 1
@@ -111,7 +123,7 @@ struct Ring {
 #pragma unroll 1
             for (uint32_t step = 0; step < steps; step++, advance()) {
                 barrier_wait(drained(stage), phase ^ 1);
-                work(first, (first_step + step) * STEP, address_of(stage));
+                work(first, (first_step + step) * STEP, current());
             }
         }
     }
@@ -138,11 +150,11 @@ struct Ring {
             barrier_wait(drained(stage), phase ^ 1);
     }
 
-    // For the warps that multiply: gives the address of the stage once it is filled.
-    INLINE uint32_t take() const
+    // For the warps that multiply: gives the stage once it is filled.
+    INLINE Stage take() const
     {
         barrier_wait(filled(stage), phase);
-        return address_of(stage);
+        return current();
     }
 
     // The warp has done with the stage before this one.
@@ -155,15 +167,9 @@ struct Ring {
             barrier_arrive_in(share + threadIdx.x % WARP, barrier);
     }
 
-    // Where a tile is shared: returns when the whole cluster has done with its stages.
-    static INLINE void leave_stages()
-    {
-        cluster_arrive();
-        cluster_wait();
-    }
-
     // Where a tile is shared, each multiplying warp has one group add up its sums, in the place of
-    // the stages. Tells whether this warp has the totals.
+    // the stages. With quantized weights they fit in the rows of x, clear of the lanes' own copies.
+    // Tells whether this warp has the totals.
     template <uint32_t COUNT> INLINE bool join(float (&sums)[COUNT], uint32_t warp) const
     {
         if (launch.shares == 1)
@@ -172,7 +178,8 @@ struct Ring {
         auto part = [&](uint32_t of) {
             return dynamic_shared<float4>() + (warp - owner + of) * (COUNT / 4 * WARP) + lane;
         };
-        leave_stages();
+        cluster_arrive();
+        cluster_wait(); // every group has done with its stages
         if (share != owner) {
             float4 *to = in_group(owner, part(share));
 #pragma unroll

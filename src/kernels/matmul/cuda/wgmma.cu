@@ -13,12 +13,12 @@ constexpr uint32_t BOX_BYTES = TRD_BOX_ROWS * TRD_LINE_BYTES;
 
 INLINE void fill(Ring ring, const Maps &maps)
 {
-    ring.for_each_step([&](Spot corner, uint32_t input, uint32_t stage) {
+    ring.for_each_step([&](Spot corner, uint32_t input, Stage stage) {
         uint32_t filled = ring.filled(ring.stage);
         barrier_arrive_expecting(filled, ring.stage_bytes());
-        ring.fetch_x(stage, maps, input, corner.row);
+        ring.fetch_x(stage.x, maps, input, corner.row);
         for (uint32_t half = 0; half < 2; half++) {
-            uint32_t to = stage + (tile_m + half * LINES / 2) * TRD_LINE_BYTES;
+            uint32_t to = stage.w + half * LINES / 2 * TRD_LINE_BYTES;
             const Map &map = maps.of[gated && half ? TRD_MAP_UP : TRD_MAP_W];
             uint32_t row = corner.output + (gated ? 0 : half * LINES / 2);
             if (ring.launch.down == 1)
@@ -114,9 +114,9 @@ INLINE void multiply(Ring ring, const Maps &maps, uint32_t warp)
             uint32_t end = piece < pieces_held ? min(3 * piece + warp / 4 * 2 + 1, steps) : steps;
 #pragma unroll 1
             for (; step < end; step++, ring.advance()) {
-                uint32_t stage = ring.take();
-                uint64_t x = shared_operand(stage + warp / 4 * 64 * TRD_LINE_BYTES);
-                uint64_t w = shared_operand(stage + tile_m * TRD_LINE_BYTES);
+                Stage stage = ring.take();
+                uint64_t x = shared_operand(stage.x + warp / 4 * 64 * TRD_LINE_BYTES);
+                uint64_t w = shared_operand(stage.w);
                 pin(sums);
                 products_begin();
 #pragma unroll

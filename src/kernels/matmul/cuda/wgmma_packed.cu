@@ -10,23 +10,21 @@ constexpr bool NEEDS_REGISTERS = ROWS > 128;
 INLINE void fill_x(Ring ring, const Maps &maps)
 {
     wait_for_earlier();
-    ring.for_each_step([&](Spot corner, uint32_t input, uint32_t stage) {
+    ring.for_each_step([&](Spot corner, uint32_t input, Stage stage) {
         barrier_arrive_expecting(ring.filled(ring.stage), X_BYTES);
-        ring.fetch_x(stage, maps, input, corner.row);
+        ring.fetch_x(stage.x, maps, input, corner.row);
     });
     ring.close();
 }
 
 INLINE void fill_slots(Ring ring, uint32_t mover)
 {
-    ring.for_each_step([&](Spot corner, uint32_t input, uint32_t stage) {
-        copy_slots(ring.launch.product, stage + X_BYTES, corner.output, input, mover);
+    ring.for_each_step([&](Spot corner, uint32_t input, Stage stage) {
+        copy_slots(ring.launch.product, stage.w, corner.output, input, mover);
         barrier_arrive_after_copies(ring.filled(ring.stage));
     });
     close_batch();
     wait_for_batches<0>();
-    if (ring.launch.shares > 1)
-        Ring::leave_stages();
 }
 
 INLINE void multiply(Ring ring, uint32_t block, const float *books)
@@ -43,13 +41,13 @@ INLINE void multiply(Ring ring, uint32_t block, const float *books)
             prefetch_residuals(p, corner.row + row, corner.output);
 #pragma unroll 1
         for (uint32_t step = 0; step < ring.steps; step++, ring.advance()) {
-            uint32_t stage = ring.take();
-            uint64_t x = shared_operand(stage);
-            uint2 scales = lines.load_scales(stage + X_BYTES);
+            Stage stage = ring.take();
+            uint64_t x = shared_operand(stage.x);
+            uint2 scales = lines.load_scales(stage.w);
 #pragma unroll
             for (uint32_t unit = 0; unit < 2; unit++) {
                 uint4 weights[UNIT_SLICES];
-                lines.decode(weights, stage + X_BYTES, unit, scales);
+                lines.decode(weights, stage.w, unit, scales);
                 pin(weights);
                 pin(sums);
                 products_begin();
