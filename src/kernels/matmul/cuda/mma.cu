@@ -15,25 +15,27 @@ INLINE uint32_t chunk_at(uint32_t plane, uint32_t line, uint32_t chunk)
 }
 
 // Copies 128 bytes from `first` on of SIZE rows, where each thread has every 16th from `row` on.
-// Rows past the `last` are zeros.
+// Rows from `end` on are zeros.
 INLINE void copy_plane(uint32_t plane, uint64_t first, uint32_t stride, uint32_t row,
-                       uint32_t rows_apart, uint32_t last)
+                       uint32_t rows_apart, uint32_t end)
 {
     uint32_t chunk = threadIdx.x % 8, to = chunk_at(plane, threadIdx.x / 8, chunk);
     uint64_t from = first + uint64_t(row) * stride + 16 * chunk;
 #pragma unroll
     for (uint32_t i = 0; i < SIZE / 16; i++)
         copy_async(to + i * 16 * TRD_LINE_BYTES, from + i * rows_apart * stride,
-                   row + i * rows_apart <= last);
+                   row + i * rows_apart < end);
 }
 
+// Past the last step, planes get zeros. A branch would keep this apart from the products around it.
 INLINE void copy_step(const trd_matmul_params &p, uint32_t stage, Spot corner, uint32_t input)
 {
+    bool exists = input < p.inputs;
     uint32_t line = threadIdx.x / 8, group = line % 8;
-    copy_plane(stage, p.x + 2 * input, 2 * p.x_stride, corner.row + line, 16, p.rows - 1);
+    copy_plane(stage, p.x + 2 * input, 2 * p.x_stride, corner.row + line, 16, exists ? p.rows : 0);
     stage += PLANE_BYTES;
     if (PACKED) {
-        if (threadIdx.x < SIZE / TRD_PACKED_PANEL * SLOT_THREADS)
+        if (exists && threadIdx.x < SIZE / TRD_PACKED_PANEL * SLOT_THREADS)
             copy_slots(p, stage, corner.output, input, threadIdx.x);
         return;
     }
@@ -43,7 +45,7 @@ INLINE void copy_step(const trd_matmul_params &p, uint32_t stage, Spot corner, u
         if (i == 0 || w_type == TRD_F32)
             copy_plane(stage + i * PLANE_BYTES, w + i * TRD_LINE_BYTES,
                        p.w.stride * size_of(w_type), corner.output + output_of(0, group) + line / 8,
-                       output_of(1, 0), p.outputs - 1);
+                       output_of(1, 0), exists ? p.outputs : 0);
 }
 
 INLINE uint4 load_weights(uint32_t plane, uint32_t block, uint32_t slice, float gain)
@@ -78,20 +80,21 @@ KERNEL(THREADS) mma(PARAMS(trd_matmul_params) p)
         load_books(p, books);
     wait_for_earlier();
 
-    constexpr int32_t AHEAD = TRD_MMA_STAGES - 1, UNITS_UNROLLED = PACKED ? 1 : 2;
+    constexpr uint32_t AHEAD = TRD_MMA_STAGES - 1, UNITS_UNROLLED = PACKED ? 1 : 2;
     float sums[BLOCKS][SIZE / 8][4] = {};
-    int32_t steps = ceil_div(p.inputs, STEP);
+    auto stage_of = [&](uint32_t step) { return stages + step % TRD_MMA_STAGES * stage_bytes; };
+    auto fetch = [&](uint32_t step) {
+        copy_step(p, stage_of(step), corner, step * STEP);
+        close_batch();
+    };
 #pragma unroll 1
-    for (int32_t step = -AHEAD; step < steps; step++) {
+    for (uint32_t step = 0; step < AHEAD; step++)
+        fetch(step);
+#pragma unroll 1
+    for (uint32_t step = 0; step * STEP < p.inputs; step++) {
         wait_for_batches<AHEAD - 1>();
         __syncthreads(); // this step has come, and the last has been read
-        if (step + AHEAD < steps)
-            copy_step(p, stages + (step + AHEAD) % TRD_MMA_STAGES * stage_bytes, corner,
-                      (step + AHEAD) * STEP);
-        close_batch();
-        if (step < 0)
-            continue;
-        uint32_t x = stages + step % TRD_MMA_STAGES * stage_bytes, w = x + PLANE_BYTES;
+        uint32_t x = stage_of(step), w = x + PLANE_BYTES;
 #pragma unroll UNITS_UNROLLED
         for (uint32_t unit = 0; unit < 2; unit++) {
             uint4 weights[BLOCKS][UNIT_SLICES];
@@ -107,6 +110,8 @@ KERNEL(THREADS) mma(PARAMS(trd_matmul_params) p)
 #pragma unroll
             for (uint32_t j = 0; j < SIZE / 8; j++) {
                 uint4 both = load_matrices(rows + j * 8 * TRD_LINE_BYTES);
+                if (unit == 0 && j == SIZE / 16)
+                    fetch(step + AHEAD); // here the matrix units have work to go on with
 #pragma unroll
                 for (uint32_t b = 0; b < BLOCKS; b++) {
                     multiply_add(sums[b][j], weights[b][0], {both.x, both.y}, x_type);
@@ -115,5 +120,6 @@ KERNEL(THREADS) mma(PARAMS(trd_matmul_params) p)
             }
         }
     }
+    wait_for_batches<0>();
     finish_turned<BLOCKS, SIZE, (SIZE > 64)>(p, &sums[0][0][0], corner, first_block);
 }
