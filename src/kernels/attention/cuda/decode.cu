@@ -80,9 +80,9 @@ KERNEL(256, 1) decode(PARAMS(trd_attention_params) p)
     for (;; guessing = false) { // twice after a wrong guess
         work = finder.find(length);
         stream.pages = stream.look_up(0);
-        Step step = stream.step_at(0);
         if (guessing)
-            hint(p, step);
+            hint_first_steps(p, stream);
+        Step step = stream.step_at(0);
         tile.each([&](Octet &o, uint32_t first) { o.aim(p, work, first); });
         join.aim(p, work, 0);
         wait_for_earlier();

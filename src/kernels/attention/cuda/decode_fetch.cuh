@@ -130,3 +130,12 @@ INLINE void hint(const trd_attention_params &p, const Step &step)
             prefetch(line_of(p.v, step.values, i) - chunk + byte);
     }
 }
+
+// As many as keep memory busy between two kernels. All the warps of an H100 then fill half its L2.
+INLINE void hint_first_steps(const trd_attention_params &p, const Stream &stream)
+{
+    constexpr uint32_t BYTES = 24 << 10;
+#pragma unroll 1
+    for (uint32_t i = 0; i * room().stage < BYTES && stream.first_key(i) < stream.work.end; i++)
+        hint(p, stream.step_at(i));
+}
