@@ -25,7 +25,7 @@ foreach(name generation_config logits)
 endforeach()
 
 # Generation, from the inside: these also chain steps on any device, and make one fail.
-foreach(name budget generator scheduler)
+foreach(name budget generator scheduler seen)
   treadle_add_test(${name} treadle-model-objects runner-support)
 endforeach()
 treadle_test_on(vulkan generator)

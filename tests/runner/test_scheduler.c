@@ -290,6 +290,31 @@ static void the_prefix_used_longest_ago_goes_first(void **state)
     world_free(w);
 }
 
+// With a search from the front, or a gap that is always closed from one side, this takes minutes.
+static void a_long_queue_is_left_from_either_end(void **state)
+{
+    (void)state;
+    enum { STREAMS = 1 << 18, ROUNDS = 3 * STREAMS };
+    trd_scheduler scheduler;
+    assert_int_equal(trd_scheduler_init(&scheduler, 1, 1, 1, NULL), TRD_OK);
+    trd_stream *streams = calloc(STREAMS, sizeof *streams);
+    for (size_t i = 0; i < STREAMS; i++) {
+        streams[i].limit = 2;
+        assert_int_equal(trd_scheduler_add(&scheduler, &streams[i], NULL), TRD_OK);
+    }
+    for (size_t i = 0; i < ROUNDS; i++) {
+        trd_stream *stream = &streams[i / 2 % STREAMS]; // the oldest, and then the youngest
+        assert_ptr_equal(scheduler.streams.items[i % 2 ? STREAMS - 1 : 0], stream);
+        assert_ptr_equal(trd_scheduler_find(&scheduler, stream->number), stream);
+        trd_scheduler_remove(&scheduler, stream);
+        assert_null(trd_scheduler_find(&scheduler, stream->number));
+        assert_int_equal(trd_scheduler_add(&scheduler, stream, NULL), TRD_OK);
+    }
+    assert_in_range(scheduler.room.count, STREAMS, 2 * STREAMS);
+    trd_scheduler_release(&scheduler);
+    free(streams);
+}
+
 // A pool of one page has one bucket, so every key collides.
 static void keys_are_compared_in_full(void **state)
 {
@@ -312,6 +337,7 @@ int main(void)
         cmocka_unit_test(requests_sent_together_compute_their_prefix_once),
         cmocka_unit_test(a_repeated_prompt_computes_its_last_page),
         cmocka_unit_test(the_prefix_used_longest_ago_goes_first),
+        cmocka_unit_test(a_long_queue_is_left_from_either_end),
         cmocka_unit_test(keys_are_compared_in_full),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,7 +11,7 @@
 
 typedef struct trd_completion {
     trd_stream stream;
-    trd_sample_settings settings; // but for `slot` and `random`
+    trd_sample_settings settings; // but for `random`. `slot` is its latest row in seen.h, or -1
     trd_finish at_limit;
     const trd_generation_config *ends; // NULL if end tokens are ignored
 

@@ -39,7 +39,7 @@ trd_status trd_generator_submit(trd_generator *generator, const trd_generate_des
         trd_completion_destroy(completion);
         return status;
     }
-    completion->event.request = ++generator->last_request;
+    completion->event.request = completion->stream.number;
     if (request)
         *request = completion->event.request;
     update_report(generator);
@@ -72,19 +72,17 @@ void trd_generator_drop_requests(trd_generator *generator)
 
 bool trd_generator_cancel(trd_generator *generator, uint64_t request)
 {
-    for (size_t i = 0; generator && i < generator->scheduler.streams.count; i++) {
-        trd_completion *completion = trd_completion_of(generator->scheduler.streams.items[i]);
-        if (completion->event.request != request)
-            continue;
-        end(generator, completion);
-        if (completion->event.generated_tokens == 0) { // so no event of it is being read
-            generator->ended = completion->next_ended;
-            trd_completion_destroy(completion);
-        }
-        update_report(generator);
-        return true;
+    trd_stream *stream = generator ? trd_scheduler_find(&generator->scheduler, request) : NULL;
+    if (!stream)
+        return false;
+    trd_completion *completion = trd_completion_of(stream);
+    end(generator, completion);
+    if (completion->event.generated_tokens == 0) { // so no event of it is being read
+        generator->ended = completion->next_ended;
+        trd_completion_destroy(completion);
     }
-    return false;
+    update_report(generator);
+    return true;
 }
 
 static void announce(trd_generator *generator, trd_completion *completion, event_list *events)

@@ -20,7 +20,6 @@ struct trd_generator {
     trd_runner *runner;
     trd_scheduler scheduler; // its streams are those of the requests that have not ended
     trd_completion *ended;   // kept until the next step, for their events
-    uint64_t last_request;
     trd_random seeds;
     trd_generator_report report;
 };

@@ -47,6 +47,7 @@ static trd_status read_settings(const trd_generator_info *info, const trd_genera
     int64_t top_k = desc->top_k == MODELS_VALUE ? info->top_k : desc->top_k;
     if (top_k < 0)
         return TRD_FAIL(error, TRD_INVALID, "top_k is %" PRId64 ", and must be at least 0", top_k);
+    settings->slot = -1;
     settings->top_k = top_k < (int64_t)info->vocabulary ? (int32_t)top_k : 0;
     return TRD_OK;
 }

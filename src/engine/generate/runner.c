@@ -98,8 +98,7 @@ static trd_status find_list(trd_runner *runner, trd_step_shape shape, size_t lan
 }
 
 // A row whose token is not wanted is greedy, which costs least, and marks nothing as seen.
-static trd_status write_settings(trd_runner *runner, const trd_step *step, trd_step_shape shape,
-                                 int32_t *block, trd_error *error)
+static void write_settings(const trd_step *step, trd_step_shape shape, int32_t *block)
 {
     int32_t *rows = block + trd_block_layout_of(shape).settings;
     for (int64_t i = 0; i < shape.sequences; i++) {
@@ -108,13 +107,9 @@ static trd_status write_settings(trd_runner *runner, const trd_step *step, trd_s
             const trd_turn *turn = &step->turns[i];
             const trd_completion *completion = trd_completion_of(turn->stream);
             settings = trd_completion_draw(completion, turn->first + turn->count);
-            settings.slot = -1;
-            if (settings.penalty != 1)
-                TRD_TRY(trd_seen_slot(&runner->seen, step, completion, &settings.slot, error));
         }
         memcpy(rows + i * TRD_SETTINGS_INTS, &settings, sizeof settings);
     }
-    return TRD_OK;
 }
 
 trd_status trd_runner_start(trd_runner *runner, const trd_step *step, trd_error *error)
@@ -128,7 +123,8 @@ trd_status trd_runner_start(trd_runner *runner, const trd_step *step, trd_error 
 
     int32_t *block = trd_buffer_host(runner->blocks[lane]);
     trd_block_write(step, shape, block);
-    TRD_TRY(write_settings(runner, step, shape, block, error));
+    TRD_TRY(trd_seen_assign(&runner->seen, step, error));
+    write_settings(step, shape, block);
     TRD_TRY(trd_commands_submit(commands, error));
     runner->running[lane] = commands;
     return TRD_OK;

@@ -214,7 +214,54 @@ void trd_scheduler_abandon(trd_scheduler *scheduler)
 trd_status trd_scheduler_add(trd_scheduler *scheduler, trd_stream *stream, trd_error *error)
 {
     assert(pages_for(stream->limit - 1) <= scheduler->pool.count);
-    return TRD_PUSH(scheduler->streams, stream) ? TRD_OK : TRD_NO_MEMORY(error);
+    size_t count = scheduler->streams.count;
+    if (scheduler->room.count > 2 * count) { // most of it has been left
+        memmove(scheduler->room.items, scheduler->streams.items, count * sizeof(trd_stream *));
+        scheduler->room.count = count;
+        scheduler->streams.items = scheduler->room.items;
+    }
+    if (!TRD_PUSH(scheduler->room, stream))
+        return TRD_NO_MEMORY(error);
+    scheduler->streams.items =
+        scheduler->room.items + scheduler->room.count - ++scheduler->streams.count;
+    stream->number = ++scheduler->arrivals;
+    return TRD_OK;
+}
+
+static int compare_with_stream(const void *key, const void *item)
+{
+    uint64_t wanted = *(const uint64_t *)key, number = (*(trd_stream *const *)item)->number;
+    return (wanted > number) - (wanted < number);
+}
+
+static trd_stream **place_of(const trd_scheduler *scheduler, uint64_t number)
+{
+    if (scheduler->streams.count == 0)
+        return NULL;
+    return bsearch(&number, scheduler->streams.items, scheduler->streams.count,
+                   sizeof(trd_stream *), compare_with_stream);
+}
+
+trd_stream *trd_scheduler_find(const trd_scheduler *scheduler, uint64_t number)
+{
+    trd_stream **place = place_of(scheduler, number);
+    return place ? *place : NULL;
+}
+
+// Closes the gap from its shorter side, so a long queue costs nothing to those that end or time
+// out.
+static void leave_queue(trd_scheduler *scheduler, const trd_stream *stream)
+{
+    trd_stream **streams = scheduler->streams.items;
+    size_t before = (size_t)(place_of(scheduler, stream->number) - streams);
+    size_t after = --scheduler->streams.count - before;
+    scheduler->running -= before < scheduler->running;
+    if (before < after) {
+        memmove(++scheduler->streams.items, streams, before * sizeof(trd_stream *));
+    } else {
+        memmove(streams + before, streams + before + 1, after * sizeof(trd_stream *));
+        scheduler->room.count--;
+    }
 }
 
 // A step in flight may still write to the pages, but does so before any step of their next holder.
@@ -225,14 +272,7 @@ void trd_scheduler_remove(trd_scheduler *scheduler, trd_stream *stream)
             if (turn->stream == stream)
                 turn->stream = NULL;
     vacate(&scheduler->pool, stream);
-
-    trd_stream **streams = scheduler->streams.items;
-    size_t at = 0;
-    while (streams[at] != stream)
-        at++;
-    scheduler->running -= at < scheduler->running;
-    memmove(streams + at, streams + at + 1,
-            (--scheduler->streams.count - at) * sizeof(trd_stream *));
+    leave_queue(scheduler, stream);
 }
 
 trd_status trd_scheduler_init(trd_scheduler *scheduler, int32_t pages, int64_t most_tokens,
@@ -249,6 +289,6 @@ void trd_scheduler_release(trd_scheduler *scheduler)
 {
     for (size_t i = 0; i < TRD_STEPS_IN_FLIGHT; i++)
         free(scheduler->steps[i].turns);
-    free(scheduler->streams.items);
+    free(scheduler->room.items);
     trd_page_pool_release(&scheduler->pool);
 }

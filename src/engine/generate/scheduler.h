@@ -22,6 +22,7 @@ typedef struct trd_stream {
     int64_t reused;            // tokens that it found in the pool when it first ran; -1 until then
     int64_t published;         // pages, which make up `prefix`
     trd_prefix prefix;
+    uint64_t number; // in order of arrival, from 1
 } trd_stream;
 
 // `limit` is above `count`, and all but the last of that many tokens fit the pool. All the memory
@@ -51,7 +52,12 @@ enum { TRD_STEPS_IN_FLIGHT = 2 };
 typedef struct trd_scheduler {
     trd_page_pool pool;
     int64_t most_tokens, most_streams; // in a step
-    TRD_ARRAY(trd_stream *) streams;
+    struct {
+        trd_stream **items;
+        size_t count;
+    } streams;                    // in order of arrival
+    TRD_ARRAY(trd_stream *) room; // ends with them; those that leave from the front move no others
+    uint64_t arrivals;
     size_t running;                      // how many of the first streams hold pages
     trd_step steps[TRD_STEPS_IN_FLIGHT]; // planned and not yet retired, the oldest first
     size_t in_flight;
@@ -64,6 +70,9 @@ trd_status trd_scheduler_init(trd_scheduler *scheduler, int32_t pages, int64_t m
 void trd_scheduler_release(trd_scheduler *scheduler);
 
 trd_status trd_scheduler_add(trd_scheduler *scheduler, trd_stream *stream, trd_error *error);
+
+// NULL if no stream has that number.
+trd_stream *trd_scheduler_find(const trd_scheduler *scheduler, uint64_t number);
 
 // Frees the stream's pages, at any time.
 void trd_scheduler_remove(trd_scheduler *scheduler, trd_stream *stream);

@@ -8,6 +8,7 @@
 typedef struct trd_seen {
     trd_tensor rows;  // i32 [slots, words]
     uint64_t *owners; // [slots]: a request's number, or 0
+    bool *in_step;    // [slots]: working room, as is the next
     uint32_t *bits;   // [words]
 } trd_seen;
 
@@ -16,9 +17,8 @@ trd_status trd_seen_init(trd_seen *seen, trd_device *device, int64_t slots, int6
                          trd_error *error);
 void trd_seen_release(trd_seen *seen);
 
-// Gives the row of one of the step's requests. A request with none takes that of a request which
-// is not in the step.
-trd_status trd_seen_slot(trd_seen *seen, const trd_step *step, const trd_completion *completion,
-                         int32_t *slot, trd_error *error);
+// Gives a row, as its `settings.slot`, to each request that draws with a penalty in the step. One
+// with none takes that of a request which is not in the step.
+trd_status trd_seen_assign(trd_seen *seen, const trd_step *step, trd_error *error);
 
 #endif
