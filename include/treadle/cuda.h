@@ -28,9 +28,10 @@ TRD_API trd_status trd_cuda_buffer_adopt(trd_device *device, void *pointer, uint
                                          trd_buffer **buffer, trd_error *error);
 
 // Sends later launches, submissions and copies to `stream`, and makes trd_device_wait wait for it.
-// NULL is CUDA's default stream; a device begins with one of its own. The stream must last until
-// another is set or the device is closed. Ordering the work of two streams is the caller's, and
-// operators that may run at once need a scratch each (see trd_op.scratch).
+// NULL is CUDA's legacy default stream, however the caller was compiled; a device begins with one
+// of its own. The stream must last until another is set or the device is closed. Ordering the work
+// of two streams is the caller's, and operators that may run at once need a scratch each (see
+// trd_op.scratch). So is waiting for an earlier stream before destroying what its work uses.
 //
 // While the stream is capturing, trd_launch and trd_cuda_encode add to the caller's graph, which
 // then needs the device to stay open. Copying, submitting and waiting are TRD_INVALID.

@@ -5,7 +5,9 @@ if(NOT TREADLE_HAS_CUDA)
 endif()
 include_directories(SYSTEM ${TREADLE_CUDA_INCLUDE})
 
-add_library(cuda-stand-in SHARED stand_in/devices.c stand_in/kernels.c stand_in/streams.c)
+add_library(cuda-stand-in SHARED stand_in/devices.c stand_in/graphs.c stand_in/kernels.c
+            stand_in/memory.c stand_in/streams.c)
+target_include_directories(cuda-stand-in PUBLIC ${PROJECT_SOURCE_DIR}/src)
 set_target_properties(cuda-stand-in PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stand-in)
 target_compile_options(cuda-stand-in PRIVATE -Wno-unused-parameter)

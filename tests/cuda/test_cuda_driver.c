@@ -183,6 +183,69 @@ static void a_capturing_stream_takes_launches_and_refuses_waits(void **state)
     assert_int_equal(stand_in.objects, 0);
 }
 
+// How many of a launch and a list of three may start before the kernel ahead has ended.
+static int count_overlaps(fixture *f)
+{
+    stand_in.overlaps = 0;
+    assert_ok(f, open_named(f, "cuda", ""));
+    trd_buffer **buffer = &f->buffers[f->buffer_count++];
+    assert_ok(f, trd_buffer_create(f->device, 16, TRD_MEMORY_DEVICE, buffer, &f->error));
+    trd_elementwise_desc doubling = doubling_of(*buffer);
+    assert_ok(f, trd_launch(f->device, NULL, &doubling.op, &f->error));
+    trd_commands *commands;
+    assert_ok(f, trd_commands_create(f->device, &commands, &f->error));
+    for (int i = 0; i < 3; i++)
+        assert_ok(f, trd_record(commands, NULL, &doubling.op, &f->error));
+    assert_ok(f, trd_commands_submit(commands, &f->error));
+    trd_commands_destroy(commands);
+    release_memory(f);
+    trd_device_close(f->device);
+    assert_int_equal(stand_in.objects, 0);
+    return stand_in.overlaps;
+}
+
+static void kernels_overlap_where_the_driver_and_the_card_allow(void **state)
+{
+    fixture *f = *state;
+    assert_int_equal(count_overlaps(f), 3);
+    stand_in.version = 12020;
+    assert_int_equal(count_overlaps(f), 0);
+    stand_in.version = 11080;
+    assert_fails(f, open_named(f, "cuda", ""), TRD_UNSUPPORTED, "older 12");
+    stand_in.version = 0;
+    stand_in.capability = 89;
+    assert_int_equal(count_overlaps(f), 0);
+}
+
+static void a_share_of_a_card_too_small_for_clusters_does_without(void **state)
+{
+    fixture *f = *state;
+    for (stand_in.units = 6; stand_in.units <= 8; stand_in.units += 2) {
+        assert_ok(f, open_named(f, "cuda", ""));
+        const char *features = trd_device_get_info(f->device)->features;
+        assert_int_equal(strstr(features, "sm90") != NULL, stand_in.units == 8);
+        trd_device_close(f->device);
+    }
+}
+
+static void a_fault_and_a_fork_are_named(void **state)
+{
+    fixture *f = *state;
+    float values[4];
+    trd_buffer *buffer;
+    assert_ok(f, open_named(f, "cuda", ""));
+    stand_in.failure = CUDA_ERROR_ILLEGAL_ADDRESS;
+    assert_fails(f, trd_cuda_buffer_adopt(f->device, values, sizeof values, &buffer, &f->error),
+                 TRD_DEVICE_LOST, "700");
+    assert_fails(f, trd_device_wait(f->device, &f->error), TRD_DEVICE_LOST, "700");
+
+    stand_in.failure = CUDA_ERROR_NOT_INITIALIZED;
+    assert_fails(f, trd_device_wait(f->device, &f->error), TRD_DEVICE_LOST, "forked");
+    trd_device_close(f->device);
+    assert_fails(f, open_named(f, "cuda", ""), TRD_UNSUPPORTED, "forked");
+    assert_int_equal(stand_in.objects, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -190,6 +253,9 @@ int main(void)
         cmocka_unit_test_setup(each_failing_call_is_reported_and_leaks_nothing, set_up),
         cmocka_unit_test_setup(auto_prefers_cuda_unless_it_computes_wrongly, set_up),
         cmocka_unit_test_setup(a_capturing_stream_takes_launches_and_refuses_waits, set_up),
+        cmocka_unit_test_setup(kernels_overlap_where_the_driver_and_the_card_allow, set_up),
+        cmocka_unit_test_setup(a_share_of_a_card_too_small_for_clusters_does_without, set_up),
+        cmocka_unit_test_setup(a_fault_and_a_fork_are_named, set_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

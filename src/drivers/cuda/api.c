@@ -28,6 +28,8 @@ static trd_status status_of(CUresult result)
 
 static const char *text_of(const trd_cu_api *cu, CUresult result)
 {
+    if (result == CUDA_ERROR_NOT_INITIALIZED) // which CUDA calls just "initialization error"
+        return "it is not initialized, as in a process that was forked after CUDA had started";
     const char *text;
     return cu->GetErrorString(result, &text) == CUDA_SUCCESS ? text : "an unknown error";
 }
@@ -44,10 +46,14 @@ trd_status trd_cu_api_open(trd_cu_api *cu, trd_error *error)
 {
 #define SYMBOL(name, suffix) {"cu" #name #suffix, &cu->name},
     const trd_symbol symbols[] = {TRD_CU_FUNCTIONS(SYMBOL)};
-    if (!trd_load_symbols((const char *[]){"libcuda.so.1", NULL}, symbols, TRD_COUNT(symbols)) ||
+    const char *const names[] = {"libcuda.so.1", NULL};
+    if (!trd_load_symbols(names, symbols, TRD_COUNT(symbols)) ||
         cu->DriverGetVersion(&cu->version) != CUDA_SUCCESS || cu->version < OLDEST_VERSION)
         return TRD_FAIL(error, TRD_UNSUPPORTED,
                         "NVIDIA's driver, libcuda.so.1, is not installed or is older than CUDA 12");
+    cu->add_edges = NULL;
+    if (cu->version >= TRD_CU_EDGES_VERSION)
+        trd_load_symbols(names, &(trd_symbol){"cuGraphAddDependencies_v2", &cu->add_edges}, 1);
     CUresult result = cu->Init(0);
     if (result != CUDA_SUCCESS)
         return TRD_FAIL(error, TRD_UNSUPPORTED, "CUDA could not start: %s", text_of(cu, result));

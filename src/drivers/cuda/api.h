@@ -2,9 +2,8 @@
 #ifndef TRD_DRIVERS_CUDA_API_H
 #define TRD_DRIVERS_CUDA_API_H
 
-#include <cuda.h>
-
 #include "common/fail.h"
+#include "drivers/cuda/edges.h"
 
 // Each function, with the suffix of the version that CUDA 12.0 has. cuda.h may name a later one.
 #define TRD_CU_FUNCTIONS(X)                                                                        \
@@ -25,8 +24,6 @@
     X(StreamDestroy, _v2)                                                                          \
     X(StreamSynchronize, )                                                                         \
     X(StreamIsCapturing, )                                                                         \
-    X(StreamBeginCapture, _v2)                                                                     \
-    X(StreamEndCapture, )                                                                          \
     X(MemAlloc, _v2)                                                                               \
     X(MemFree, _v2)                                                                                \
     X(MemHostAlloc, )                                                                              \
@@ -41,6 +38,10 @@
     X(FuncSetAttribute, )                                                                          \
     X(TensorMapEncodeTiled, )                                                                      \
     X(LaunchKernelEx, )                                                                            \
+    X(GraphCreate, )                                                                               \
+    X(GraphAddKernelNode, _v2)                                                                     \
+    X(GraphKernelNodeSetAttribute, )                                                               \
+    X(GraphAddEventRecordNode, )                                                                   \
     X(GraphInstantiateWithFlags, )                                                                 \
     X(GraphLaunch, )                                                                               \
     X(GraphDestroy, )                                                                              \
@@ -54,7 +55,8 @@
 typedef struct trd_cu_api {
 #define TRD_CU_POINTER(name, suffix) __typeof__(cu##name) *(name);
     TRD_CU_FUNCTIONS(TRD_CU_POINTER)
-    int version; // 12030 for CUDA 12.3
+    __typeof__(cuGraphAddDependencies_v2) *add_edges; // NULL before TRD_CU_EDGES_VERSION
+    int version;                                      // 12030 for CUDA 12.3
 } trd_cu_api;
 
 // TRD_UNSUPPORTED if there is no driver, or it finds no card. The library stays loaded, as it has

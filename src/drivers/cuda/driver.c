@@ -6,8 +6,8 @@
 #include "common/numbers.h"
 #include "drivers/cuda/gpu.h"
 
-// Earlier drivers cannot capture overlapping launches in a graph.
-enum { OVERLAP_VERSION = 12030 };
+// A cluster may have 8 groups only where there are that many units. MIG and MPS can leave fewer.
+enum { UNITS_FOR_CLUSTERS = 8 };
 
 typedef struct attributes {
     int major, minor, units, max_threads, shared_bytes;
@@ -64,6 +64,7 @@ static trd_status survey(const trd_cu_api *cu, int index, uint32_t without, trd_
         return TRD_FAIL(error, TRD_UNSUPPORTED,
                         "%s, %s, has compute capability %d.%d, and 8.0 is needed: use Vulkan",
                         facts->name, facts->description, card.major, card.minor);
+    without |= card.units < UNITS_FOR_CLUSTERS ? TRD_HAS_SM90 : 0;
     facts->caps = (trd_caps){
         .features = features_of(10 * card.major + card.minor, without),
         .units = (uint32_t)card.units,
@@ -143,7 +144,7 @@ static trd_status open_device(trd_backend *backend, const trd_open_request *requ
         return TRD_NO_MEMORY(error);
     trd_cu_api *cu = &gpu->cu;
     TRD_TRY(pick(cu, request, &backend->facts, error));
-    gpu->overlaps = backend->facts.caps.features & TRD_HAS_SM90 && cu->version >= OVERLAP_VERSION;
+    gpu->overlaps = backend->facts.caps.features & TRD_HAS_SM90 && cu->add_edges;
 
     const char *doing = "opening the device";
     CUcontext context;

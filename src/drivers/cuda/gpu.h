@@ -9,9 +9,9 @@ typedef struct trd_cu_gpu {
     trd_cu_api cu;
     CUdevice device;
     CUcontext context;
-    CUstream own_stream; // also where lists are captured
-    CUstream stream;     // where work goes
-    bool overlaps;       // a kernel may start before the last has ended
+    CUstream own_stream;
+    CUstream stream; // where work goes
+    bool overlaps;   // a kernel may start before the last has ended
 } trd_cu_gpu;
 
 static inline trd_cu_gpu *trd_cu_gpu_of(const trd_backend *backend)
@@ -40,9 +40,17 @@ typedef struct trd_cu_pipeline {
     CUfunction function;
 } trd_cu_pipeline;
 
+// A dispatch as CUDA takes it. `node` points into the rest, so this must not be moved.
+typedef struct trd_cu_call {
+    CUtensorMap maps[TRD_MAX_MAPS];
+    void *arguments[2];
+    CUDA_KERNEL_NODE_PARAMS node;
+    CUlaunchAttribute cluster; // with the id CU_LAUNCH_ATTRIBUTE_IGNORE for none
+} trd_cu_call;
+
 // Within a visit.
-trd_status trd_cu_dispatch(const trd_cu_gpu *gpu, const trd_dispatch *dispatch, CUstream stream,
-                           bool overlap, trd_error *error);
+trd_status trd_cu_call_of(const trd_cu_api *cu, const trd_dispatch *dispatch, trd_cu_call *call,
+                          trd_error *error);
 
 // The functions of trd_driver.
 trd_status trd_cu_wait(trd_backend *backend, trd_error *error);

@@ -12,13 +12,22 @@ static trd_status check_device(const trd_device *device, trd_error *error)
     return TRD_OK;
 }
 
-// A kernel that touched such an address would take the caller's whole context down with it.
-static bool reaches(const trd_cu_gpu *gpu, CUdeviceptr address)
+// TRD_INVALID if kernels cannot reach the address. One that touched it would take the caller's
+// whole context down with it.
+static trd_status try_address(const trd_cu_api *cu, CUdeviceptr address, trd_error *error)
 {
     CUdeviceptr seen_as;
-    return gpu->cu.PointerGetAttribute(&seen_as, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, address) ==
-               CUDA_SUCCESS &&
-           seen_as == address;
+    TRD_CU_TRY(cu, PointerGetAttribute(&seen_as, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, address),
+               "looking at an address", error);
+    return seen_as == address ? TRD_OK : TRD_INVALID;
+}
+
+static trd_status try_range(const trd_cu_api *cu, uint64_t address, uint64_t size, trd_error *error)
+{
+    if (size == 0 || size > PTRDIFF_MAX)
+        return size ? TRD_INVALID : TRD_OK;
+    TRD_TRY(try_address(cu, address, error));
+    return try_address(cu, address + size - 1, error);
 }
 
 trd_status trd_cuda_buffer_adopt(trd_device *device, void *pointer, uint64_t size,
@@ -31,13 +40,12 @@ trd_status trd_cuda_buffer_adopt(trd_device *device, void *pointer, uint64_t siz
     const trd_cu_gpu *gpu = trd_cu_gpu_of(&device->backend);
     uint64_t address = (uintptr_t)pointer;
     trd_cu_visit visit = trd_cu_enter(gpu);
-    bool reached = size == 0 || (size <= PTRDIFF_MAX && reaches(gpu, address) &&
-                                 reaches(gpu, address + size - 1));
-    trd_cu_leave(visit, TRD_OK);
-    if (!reached)
+    trd_status status = trd_cu_leave(visit, try_range(&gpu->cu, address, size, error));
+    if (status == TRD_INVALID)
         return TRD_FAIL(error, TRD_INVALID,
                         "the %" PRIu64 " bytes at %p are not memory that %s can reach", size,
                         pointer, device->info.name);
+    TRD_TRY(status);
 
     if (!(*buffer = malloc(sizeof **buffer)))
         return TRD_NO_MEMORY(error);
@@ -55,8 +63,8 @@ trd_status trd_cuda_set_stream(trd_device *device, struct CUstream_st *stream, t
     TRD_TRY(check_device(device, error));
     trd_cu_gpu *gpu = trd_cu_gpu_of(&device->backend);
     trd_status status = TRD_OK;
-    if (gpu->stream ==
-        gpu->own_stream) { // the caller has no way to order its work after this one's
+    // The caller has no way to order its work after that of the device's own stream.
+    if (gpu->stream == gpu->own_stream) {
         trd_cu_visit visit = trd_cu_enter(gpu);
         CUresult result = gpu->cu.StreamSynchronize(gpu->own_stream);
         status = trd_cu_leave(visit, trd_cu_check(&gpu->cu, result, "waiting", error));

@@ -38,48 +38,62 @@ static CUresult encode_map(const trd_cu_api *cu, const trd_tensor_map *map, CUte
         CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 
+trd_status trd_cu_call_of(const trd_cu_api *cu, const trd_dispatch *dispatch, trd_cu_call *call,
+                          trd_error *error)
+{
+    const trd_kernel *kernel = &dispatch->pipeline->kernel;
+    const trd_cu_pipeline *loaded = dispatch->pipeline->handle;
+    const trd_extras *extras = &dispatch->extras;
+    for (uint32_t i = 0; i < extras->map_count; i++)
+        TRD_TRY(trd_cu_check(cu, encode_map(cu, &extras->maps[i], &call->maps[i]),
+                             "mapping a tensor", error));
+    call->arguments[0] = (void *)dispatch->params;
+    call->arguments[1] = call->maps;
+    call->node = (CUDA_KERNEL_NODE_PARAMS){
+        .func = loaded->function,
+        .gridDimX = dispatch->groups,
+        .gridDimY = 1,
+        .gridDimZ = 1,
+        .blockDimX = kernel->tile.threads,
+        .blockDimY = 1,
+        .blockDimZ = 1,
+        .sharedMemBytes = (unsigned)kernel->shared_bytes,
+        .kernelParams = call->arguments,
+    };
+    call->cluster = (CUlaunchAttribute){extras->cluster ? CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION
+                                                        : CU_LAUNCH_ATTRIBUTE_IGNORE,
+                                        .value.clusterDim = {extras->cluster, 1, 1}};
+    return TRD_OK;
+}
+
 // An overlapping kernel holds itself back: see wait_for_earlier in kernels/cuda/kernel.cuh. Each
 // waits for all before it, so a dispatch's `barrier` has nothing to add.
-trd_status trd_cu_dispatch(const trd_cu_gpu *gpu, const trd_dispatch *dispatch, CUstream stream,
-                           bool overlap, trd_error *error)
+static trd_status launch(const trd_cu_gpu *gpu, const trd_dispatch *dispatch, trd_error *error)
 {
-    const trd_cu_api *cu = &gpu->cu;
-    const trd_pipeline *pipeline = dispatch->pipeline;
-    const trd_extras *extras = &dispatch->extras;
-    CUtensorMap maps[TRD_MAX_MAPS];
-    for (uint32_t i = 0; i < extras->map_count; i++)
-        TRD_TRY(trd_cu_check(cu, encode_map(cu, &extras->maps[i], &maps[i]), "mapping a tensor",
-                             error));
-
+    trd_cu_call call;
+    TRD_TRY(trd_cu_call_of(&gpu->cu, dispatch, &call, error));
+    const CUDA_KERNEL_NODE_PARAMS *node = &call.node;
     CUlaunchAttribute attributes[2];
-    CUlaunchConfig config = {dispatch->groups,
-                             1,
-                             1,
-                             pipeline->kernel.tile.threads,
-                             1,
-                             1,
-                             (unsigned)pipeline->kernel.shared_bytes,
-                             stream,
-                             attributes,
-                             0};
-    if (overlap)
+    CUlaunchConfig config = {
+        node->gridDimX, 1,          1, node->blockDimX, 1, 1, node->sharedMemBytes,
+        gpu->stream,    attributes, 0};
+    if (gpu->overlaps)
         attributes[config.numAttrs++] =
             (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                 .value.programmaticStreamSerializationAllowed = 1};
-    if (extras->cluster)
-        attributes[config.numAttrs++] = (CUlaunchAttribute){
-            CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value.clusterDim = {extras->cluster, 1, 1}};
-    const trd_cu_pipeline *loaded = pipeline->handle;
-    void *arguments[] = {(void *)dispatch->params, maps};
-    CUresult result = cu->LaunchKernelEx(&config, loaded->function, arguments, NULL);
-    return trd_within(pipeline->name, trd_cu_check(cu, result, "launching", error), error);
+    if (call.cluster.id != CU_LAUNCH_ATTRIBUTE_IGNORE)
+        attributes[config.numAttrs++] = call.cluster;
+    TRD_CU_TRY(&gpu->cu, LaunchKernelEx(&config, node->func, call.arguments, NULL), "launching",
+               error);
+    return TRD_OK;
 }
 
 trd_status trd_cu_launch(trd_backend *backend, const trd_dispatch *dispatch, trd_error *error)
 {
     const trd_cu_gpu *gpu = trd_cu_gpu_of(backend);
     trd_cu_visit visit = trd_cu_enter(gpu);
-    return trd_cu_leave(visit, trd_cu_dispatch(gpu, dispatch, gpu->stream, gpu->overlaps, error));
+    return trd_cu_leave(visit,
+                        trd_within(dispatch->pipeline->name, launch(gpu, dispatch, error), error));
 }
 
 trd_status trd_cu_refuse_capture(const trd_cu_gpu *gpu, const char *what, trd_error *error)

@@ -1,4 +1,7 @@
 // Command lists as CUDA graphs: a chain of kernels, each of which may start before the last ends.
+//
+// A graph is built node by node. While a stream is captured, no thread of the program may
+// synchronize the device: that call would fail, and spoil the capture too.
 #include <stdlib.h>
 
 #include "drivers/cuda/gpu.h"
@@ -13,24 +16,56 @@ struct trd_list {
     CUevent events[];
 };
 
+static const char making[] = "making a graph";
+
 static CUevent last_event(const trd_list *list)
 {
     return list->events[list->event_count - 1];
 }
 
-static trd_status record(const trd_list *list, const trd_dispatch *dispatches, size_t count,
-                         trd_error *error)
+// Both of these put a node after `*last`, which is NULL in an empty graph, and make it the last.
+static trd_status add_event(const trd_cu_api *cu, CUgraph graph, CUevent event, CUgraphNode *last,
+                            trd_error *error)
 {
-    const trd_cu_gpu *gpu = list->gpu;
+    CUgraphNode before = *last;
+    TRD_CU_TRY(cu,
+               GraphAddEventRecordNode(last, graph, before ? &before : NULL, before != NULL, event),
+               making, error);
+    return TRD_OK;
+}
+
+static trd_status add_kernel(const trd_cu_api *cu, CUgraph graph, const trd_dispatch *dispatch,
+                             bool overlaps, CUgraphNode *last, trd_error *error)
+{
+    static const CUgraphEdgeData early = {.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
+                                          .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+    trd_cu_call call;
+    TRD_TRY(trd_cu_call_of(cu, dispatch, &call, error));
+    CUgraphNode before = *last;
+    bool follows = before && !overlaps;
+    TRD_CU_TRY(cu, GraphAddKernelNode(last, graph, follows ? &before : NULL, follows, &call.node),
+               making, error);
+    if (call.cluster.id != CU_LAUNCH_ATTRIBUTE_IGNORE)
+        TRD_CU_TRY(cu, GraphKernelNodeSetAttribute(*last, call.cluster.id, &call.cluster.value),
+                   making, error);
+    if (before && overlaps)
+        TRD_CU_TRY(cu, add_edges(graph, &before, last, &early, 1), making, error);
+    return TRD_OK;
+}
+
+static trd_status add_nodes(const trd_list *list, CUgraph graph, const trd_dispatch *dispatches,
+                            size_t count, trd_error *error)
+{
+    const trd_cu_api *cu = &list->gpu->cu;
+    bool overlaps = list->gpu->overlaps && !list->time_each;
+    CUgraphNode last = NULL;
     for (size_t i = 0; i <= count; i++) {
         if (list->time_each)
-            TRD_CU_TRY(&gpu->cu,
-                       EventRecordWithFlags(list->events[i + 1], gpu->own_stream,
-                                            CU_EVENT_RECORD_EXTERNAL),
-                       "recording", error);
+            TRD_TRY(add_event(cu, graph, list->events[i + 1], &last, error));
         if (i < count)
-            TRD_TRY(trd_cu_dispatch(gpu, &dispatches[i], gpu->own_stream,
-                                    gpu->overlaps && !list->time_each, error));
+            TRD_TRY(trd_within(dispatches[i].pipeline->name,
+                               add_kernel(cu, graph, &dispatches[i], overlaps, &last, error),
+                               error));
     }
     return TRD_OK;
 }
@@ -38,28 +73,22 @@ static trd_status record(const trd_list *list, const trd_dispatch *dispatches, s
 static trd_status build(trd_list *list, const trd_dispatch *dispatches, size_t count,
                         trd_error *error)
 {
-    const trd_cu_gpu *gpu = list->gpu;
-    const trd_cu_api *cu = &gpu->cu;
-    const char *doing = "making a graph";
+    const trd_cu_api *cu = &list->gpu->cu;
     for (size_t i = 0; i < list->event_count; i++) {
         CUevent event;
-        TRD_CU_TRY(cu, EventCreate(&event, CU_EVENT_DEFAULT), doing, error);
+        TRD_CU_TRY(cu, EventCreate(&event, CU_EVENT_DEFAULT), making, error);
         list->events[i] = event;
     }
 
-    TRD_CU_TRY(cu, StreamBeginCapture(gpu->own_stream, CU_STREAM_CAPTURE_MODE_RELAXED), doing,
-               error);
-    trd_status status = record(list, dispatches, count, error);
     CUgraph graph;
     CUgraphExec ready = NULL;
-    CUresult result = cu->StreamEndCapture(gpu->own_stream, &graph);
-    if (result == CUDA_SUCCESS) {
-        if (status == TRD_OK)
-            result = cu->GraphInstantiateWithFlags(&ready, graph, 0);
-        cu->GraphDestroy(graph);
-    }
-    list->graph = result == CUDA_SUCCESS ? ready : NULL;
-    return status == TRD_OK ? trd_cu_check(cu, result, doing, error) : status;
+    TRD_CU_TRY(cu, GraphCreate(&graph, 0), making, error);
+    trd_status status = add_nodes(list, graph, dispatches, count, error);
+    if (status == TRD_OK)
+        status = trd_cu_check(cu, cu->GraphInstantiateWithFlags(&ready, graph, 0), making, error);
+    cu->GraphDestroy(graph);
+    list->graph = status == TRD_OK ? ready : NULL;
+    return status;
 }
 
 trd_status trd_cu_list_create(trd_backend *backend, const trd_dispatch *dispatches, size_t count,

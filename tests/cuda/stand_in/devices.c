@@ -1,12 +1,12 @@
-// The stand-in's one device, with its context and memory.
+// The stand-in's one device, with its context.
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "stand_in.h"
 
 stand_in_state stand_in;
-_Thread_local int stand_in_depth;
+static _Thread_local int depth; // of the stack of contexts
+static _Thread_local CUstreamCaptureMode capture_mode;
 
 enum { MEMORY = 1 << 30 };
 
@@ -14,6 +14,11 @@ _Noreturn void stand_in_complain(const char *function, const char *rule)
 {
     fprintf(stderr, "%s was called against the rule that %s\n", function, rule);
     abort();
+}
+
+bool stand_in_is_visited(void)
+{
+    return depth > 0 && capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED;
 }
 
 void *stand_in_make(size_t size)
@@ -26,7 +31,7 @@ void *stand_in_make(size_t size)
 
 CUresult stand_in_drop(void *object)
 {
-    INSIST(object && stand_in_depth > 0);
+    INSIST(object && stand_in_is_visited());
     stand_in.objects--;
     free(object);
     return CUDA_SUCCESS;
@@ -34,12 +39,12 @@ CUresult stand_in_drop(void *object)
 
 CUresult cuInit(unsigned flags)
 {
-    return stand_in.capability ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
+    return stand_in.capability ? stand_in.failure : CUDA_ERROR_NO_DEVICE;
 }
 
 CUresult cuDriverGetVersion(int *version)
 {
-    *version = 12040;
+    *version = stand_in.version ? stand_in.version : 12040;
     return CUDA_SUCCESS;
 }
 
@@ -85,7 +90,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice dev
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = stand_in.capability / 10; break;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = stand_in.capability % 10; break;
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
-        *value = stand_in.capability == 90 ? 132 : 28;
+        *value = stand_in.units ? stand_in.units : stand_in.capability == 90 ? 132 : 28;
         break;
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: *value = 1024; break;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
@@ -106,7 +111,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice device)
 {
-    INSIST(stand_in_depth == 0);
+    INSIST(depth == 0 && capture_mode == CU_STREAM_CAPTURE_MODE_GLOBAL);
     stand_in.objects--;
     return CUDA_SUCCESS;
 }
@@ -114,66 +119,21 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device)
 CUresult cuCtxPushCurrent(CUcontext context)
 {
     INSIST(context);
-    stand_in_depth++;
+    depth++;
     return CUDA_SUCCESS;
 }
 
 CUresult cuCtxPopCurrent(CUcontext *context)
 {
-    INSIST(stand_in_depth > 0);
-    stand_in_depth--;
+    INSIST(depth > 0);
+    depth--;
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemAlloc(CUdeviceptr *address, size_t size)
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
 {
-    IN_CONTEXT();
-    INSIST(size > 0);
-    *address = (CUdeviceptr)stand_in_make(size);
+    CUstreamCaptureMode last = capture_mode;
+    capture_mode = *mode;
+    *mode = last;
     return CUDA_SUCCESS;
-}
-
-CUresult cuMemFree(CUdeviceptr address)
-{
-    return stand_in_drop((void *)address);
-}
-
-CUresult cuMemHostAlloc(void **pointer, size_t size, unsigned flags)
-{
-    IN_CONTEXT();
-    *pointer = stand_in_make(size);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemHostGetDevicePointer(CUdeviceptr *address, void *pointer, unsigned flags)
-{
-    IN_CONTEXT();
-    *address = (CUdeviceptr)pointer;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemFreeHost(void *pointer)
-{
-    return stand_in_drop(pointer);
-}
-
-CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size, CUstream stream)
-{
-    IN_CONTEXT();
-    memcpy((void *)to, from, size);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t size, CUstream stream)
-{
-    IN_CONTEXT();
-    memcpy(to, (void *)from, size);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuPointerGetAttribute(void *value, CUpointer_attribute which, CUdeviceptr address)
-{
-    IN_CONTEXT();
-    memcpy(value, &address, sizeof address);
-    return address ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }

@@ -9,8 +9,8 @@
 struct CUfunc_st {
     char name[64];
     long max_threads;
-    bool waits; // for the kernel before it
-    int shared_bytes;
+    bool waits;                      // for the kernel before it
+    long static_bytes, shared_bytes; // of shared memory; the second is the most that may be dynamic
 };
 
 // Pipelines of one kernel differ in numbers, and not in their count of lines.
@@ -42,6 +42,17 @@ static bool assembles(const char *text)
     return pclose(ptxas) == 0;
 }
 
+// From lines such as ".shared .align 4 .b8 books[2048];". The dynamic array has no size.
+static long count_static_bytes(const char *text)
+{
+    long bytes = 0;
+    while ((text = strstr(text, ".shared .align "))) {
+        text += strcspn(text, "[;");
+        bytes += *text == '[' ? strtol(text + 1, NULL, 10) : 0;
+    }
+    return bytes;
+}
+
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
                             CUjit_option *options, void **values)
 {
@@ -51,7 +62,8 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
     INSIST(stand_in.capability == 90 || !strstr(text, ".target sm_90a"));
     struct CUfunc_st kernel = {.max_threads = strtol(bound + strlen(".maxntid "), NULL, 10),
                                .waits = strstr(text, "\n griddepcontrol.wait;"),
-                               .shared_bytes = 48 << 10};
+                               .static_bytes = count_static_bytes(text)};
+    kernel.shared_bytes = (48 << 10) - kernel.static_bytes;
     INSIST(sscanf(entry, ".entry %63[a-z0-9_]", kernel.name) == 1);
     if (stand_in.ptxas && is_new(kernel.name, text) && !assembles(text))
         return CUDA_ERROR_INVALID_PTX;
@@ -77,7 +89,7 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int
     IN_CONTEXT();
     if (which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
         function->shared_bytes = value;
-    INSIST(function->shared_bytes <= stand_in.shared_bytes);
+    INSIST(function->static_bytes + function->shared_bytes <= stand_in.shared_bytes);
     return CUDA_SUCCESS;
 }
 
@@ -100,7 +112,8 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, cuui
 {
     IN_CONTEXT();
     INSIST(stand_in.capability >= 90 && (uintptr_t)map % 64 == 0 && rank >= 1 && rank <= 5);
-    INSIST(address && (uintptr_t)address % 16 == 0 && box[0] * size_of(type) % 16 == 0);
+    INSIST(stand_in_holds(address)); // what a box lacks may still touch the start of the map
+    INSIST((uintptr_t)address % 16 == 0 && box[0] * size_of(type) % 16 == 0);
     INSIST(swizzle == CU_TENSOR_MAP_SWIZZLE_NONE || box[0] * size_of(type) <= 16U << swizzle);
     for (cuuint32_t axis = 0; axis < rank; axis++) {
         INSIST(shape[axis] >= 1 && box[axis] >= 1 && box[axis] <= 256 && steps[axis] == 1);
@@ -109,24 +122,39 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, cuui
     return CUDA_SUCCESS;
 }
 
+void stand_in_check_groups(CUfunction function, unsigned groups, unsigned threads, unsigned shared)
+{
+    INSIST(groups >= 1 && groups <= INT32_MAX && threads >= 1 && threads <= function->max_threads);
+    INSIST(shared <= function->shared_bytes);
+    stand_in.launches++;
+}
+
+void stand_in_check_cluster(unsigned groups, const CUlaunchAttributeValue *cluster)
+{
+    unsigned size = cluster->clusterDim.x;
+    INSIST(stand_in.capability >= 90 && cluster->clusterDim.y * cluster->clusterDim.z == 1);
+    INSIST(size >= 1 && size <= 8 && groups % size == 0);
+}
+
+// A graph cannot hold such a launch before CUDA 12.3, and any launch may be captured.
+void stand_in_check_overlap(CUfunction function)
+{
+    INSIST(stand_in.capability >= 90 && function->waits);
+    INSIST(stand_in.version == 0 || stand_in.version >= TRD_CU_EDGES_VERSION);
+    stand_in.overlaps++;
+}
+
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
                           void **extra)
 {
     IN_CONTEXT();
-    INSIST(config->gridDimX >= 1 && config->blockDimX >= 1 &&
-           config->blockDimX <= function->max_threads);
-    INSIST(config->sharedMemBytes <= (unsigned)function->shared_bytes);
+    stand_in_check_groups(function, config->gridDimX, config->blockDimX, config->sharedMemBytes);
     for (unsigned i = 0; i < config->numAttrs; i++) {
-        const CUlaunchAttribute *attribute = &config->attrs[i];
-        INSIST(stand_in.capability >= 90);
-        if (attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
-            unsigned cluster = attribute->value.clusterDim.x;
-            INSIST(config->gridDimX % cluster == 0 && cluster <= 8);
-        } else {
-            INSIST(function->waits);
-        }
+        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+            stand_in_check_cluster(config->gridDimX, &config->attrs[i].value);
+        else
+            stand_in_check_overlap(function);
     }
-    stand_in.launches++;
     stand_in.last_stream = config->hStream;
     return CUDA_SUCCESS;
 }

@@ -8,17 +8,20 @@
 #include <stdbool.h>
 
 #pragma GCC visibility push(default)
-#include <cuda.h>
+#include "drivers/cuda/edges.h"
 
 typedef struct stand_in_state {
     // For the test to set.
     int capability;    // 90 for an H100
+    int version;       // of the driver, or 0 for 12040
+    int units;         // or 0 for all that the card has
+    CUresult failure;  // if not 0, every call that can fail gives this, as after a fault or a fork
     int shared_bytes;  // that a group may have
     int failing_call;  // counted from 1 over the calls that can fail; 0 for none
     const char *ptxas; // if not NULL, it must accept each kernel once for each capability
 
-    atomic_int calls, objects, launches;
-    CUstream last_stream; // of a launch
+    atomic_int calls, objects, launches, overlaps; // the last are launches that may start early
+    CUstream last_stream;                          // of a launch
 } stand_in_state;
 
 extern stand_in_state stand_in;
@@ -36,12 +39,22 @@ _Noreturn void stand_in_complain(const char *function, const char *rule);
 
 // Opens each call that can fail. All but those that describe devices need a current context.
 #define MAY_FAIL()                                                                                 \
-    if (++stand_in.calls == stand_in.failing_call)                                                 \
-    return CUDA_ERROR_OUT_OF_MEMORY
+    if (++stand_in.calls == stand_in.failing_call || stand_in.failure)                             \
+    return stand_in.failure ? stand_in.failure : CUDA_ERROR_OUT_OF_MEMORY
 #define IN_CONTEXT()                                                                               \
-    INSIST(stand_in_depth > 0);                                                                    \
+    INSIST(stand_in_is_visited());                                                                 \
     MAY_FAIL()
-extern _Thread_local int stand_in_depth;
+
+// Whether the thread has a context, and may allocate and wait while another thread captures.
+bool stand_in_is_visited(void);
+
+// Whether the address is in memory that the stand-in has allocated and not freed.
+bool stand_in_holds(const void *address);
+
+// The rules for a kernel, whether it is launched or in a graph.
+void stand_in_check_groups(CUfunction function, unsigned groups, unsigned threads, unsigned shared);
+void stand_in_check_cluster(unsigned groups, const CUlaunchAttributeValue *cluster);
+void stand_in_check_overlap(CUfunction function);
 
 // Zeroed memory that counts among `objects`.
 void *stand_in_make(size_t size);

@@ -1,14 +1,12 @@
-// The stand-in's streams, events and graphs. All work is done at once, and takes a millisecond.
+// The stand-in's streams and events. All work is done at once, and takes a millisecond.
+//
+// It has no way to begin a capture, which would break the program's other threads: see list.c.
 #include "stand_in.h"
-
-CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
-{
-    return CUDA_SUCCESS;
-}
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags)
 {
     IN_CONTEXT();
+    INSIST(flags == CU_STREAM_NON_BLOCKING); // or it would be tied to the program's legacy stream
     *stream = stand_in_make(sizeof **stream);
     return CUDA_SUCCESS;
 }
@@ -34,47 +32,6 @@ CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
     return CUDA_SUCCESS;
 }
 
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
-{
-    IN_CONTEXT();
-    INSIST(stream && !stream->capturing);
-    stream->capturing = true;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
-{
-    INSIST(stream->capturing);
-    stream->capturing = false;
-    IN_CONTEXT();
-    *graph = stand_in_make(1);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphInstantiateWithFlags(CUgraphExec *ready, CUgraph graph, unsigned long long flags)
-{
-    IN_CONTEXT();
-    *ready = stand_in_make(1);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphLaunch(CUgraphExec ready, CUstream stream)
-{
-    IN_CONTEXT();
-    INSIST(ready && (!stream || !stream->capturing));
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphDestroy(CUgraph graph)
-{
-    return stand_in_drop(graph);
-}
-
-CUresult cuGraphExecDestroy(CUgraphExec ready)
-{
-    return stand_in_drop(ready);
-}
-
 CUresult cuEventCreate(CUevent *event, unsigned flags)
 {
     IN_CONTEXT();
@@ -90,7 +47,7 @@ CUresult cuEventDestroy(CUevent event)
 CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags)
 {
     IN_CONTEXT();
-    INSIST(event && (flags == CU_EVENT_RECORD_EXTERNAL) == (stream && stream->capturing));
+    INSIST(event && flags == CU_EVENT_RECORD_DEFAULT && (!stream || !stream->capturing));
     return CUDA_SUCCESS;
 }
 
