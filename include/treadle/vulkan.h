@@ -13,8 +13,10 @@
 // The device needs Vulkan 1.2 with bufferDeviceAddress, shaderInt64, storageBuffer16BitAccess and
 // storageBuffer8BitAccess enabled. These make it faster, and trd_device_info.features shows which
 // were found:
-// - subgroup-control: Vulkan 1.3 with subgroupSizeControl and computeFullSubgroups.
-// - coopmat: those, maintenance4, shaderFloat16, vulkanMemoryModel and cooperativeMatrix.
+// - subgroup-control: Vulkan 1.3 with subgroupSizeControl and computeFullSubgroups. Without it, a
+//   GPU that has several subgroup sizes, as AMD's and Intel's do, uses no subgroups at all.
+// - coopmat: those, maintenance4, shaderFloat16, vulkanMemoryModel and cooperativeMatrix. Enable
+//   shaderSubgroupUniformControlFlow too where there is such a feature: these kernels count on it.
 // - coopmat2: those, and VK_NV_cooperative_matrix2's workgroup scope, flexible dimensions,
 //   conversions, per-element operations and tensor addressing.
 // - bf16-matrices: shaderBFloat16Type and shaderBFloat16CooperativeMatrix.
@@ -55,15 +57,18 @@ TRD_API trd_status trd_vulkan_device_adopt(const trd_vulkan_desc *vulkan,
 // A buffer over the first `size` bytes of `vk_buffer`, which stays the caller's. It needs the usage
 // SHADER_DEVICE_ADDRESS, and TRANSFER_SRC or TRANSFER_DST for trd_buffer_read or trd_buffer_write.
 // Operators are ordered by the addresses that they touch, so two VkBuffers must not share memory.
+// Whenever work uses it, the adopted queue's family must own it, and any work of other queues on it
+// must have been waited for. Flushing and invalidating memory that is not coherent is the caller's.
 TRD_API trd_status trd_vulkan_buffer_adopt(trd_device *device, VkBuffer vk_buffer, uint64_t size,
                                            trd_buffer **buffer, trd_error *error);
 
 // Writes a command list into a command buffer that is being recorded, outside any render pass, for
-// the adopted queue. Barriers order the list after all earlier commands and before all later ones.
-// The bound compute pipeline and the push constants are changed.
+// the adopted queue and no other. Barriers order the list after all earlier commands and before all
+// later ones. The bound compute pipeline and the push constants are changed.
 //
-// Submitting and waiting are then the caller's, as is staying under the driver's watchdog. Until
-// the command buffer has finished, do not record into the list, nor destroy it or what it uses.
+// Submitting and waiting are then the caller's, as is staying under the driver's watchdog: no wait
+// of Treadle's knows of this work. While the command buffer is running or is yet to be submitted,
+// do not record into the list, nor destroy it or what it uses.
 TRD_API trd_status trd_vulkan_encode(trd_commands *commands, VkCommandBuffer command_buffer,
                                      trd_error *error);
 

@@ -9,7 +9,7 @@ endforeach()
 treadle_test_on(vulkan hazards)
 treadle_test_on(cuda hazards)
 
-foreach(name cache failures interop portability probe splitting)
+foreach(name cache failures interop portability probe splitting survey)
   treadle_add_test_program(${name} driver-test-support kernel-test-support treadle-objects)
   treadle_test_on(vulkan ${name})
 endforeach()

@@ -188,6 +188,48 @@ static void a_lost_device_stays_lost(void **state)
     }
 }
 
+static VkResult never_ready(VkDevice device, VkFence fence)
+{
+    (void)device;
+    (void)fence;
+    return VK_NOT_READY;
+}
+
+static VkResult time_out_twice(VkDevice device, uint32_t count, const VkFence *fences, VkBool32 all,
+                               uint64_t timeout)
+{
+    static int calls;
+    return ++calls % 3 ? VK_TIMEOUT : real.WaitForFences(device, count, fences, all, timeout);
+}
+
+static void a_wait_that_times_out_goes_on(void **state)
+{
+    fixture own = open_to_break(*state), *f = &own;
+    gpu_of(f)->vk.GetFenceStatus = never_ready;
+    gpu_of(f)->vk.WaitForFences = time_out_twice;
+    trd_tensor x = TENSOR_OF(f, TRD_F32, 16);
+    fill_tensor(f, x, 3);
+    assert_all(f, x, 3);
+    close_own(f);
+}
+
+static void allocations_stay_within_their_count(void **state)
+{
+    enum { OWN_BLOCK = 2 << 20 };
+    fixture own = open_again(*state, NULL, ""), *f = &own;
+    trd_vk_gpu *gpu = gpu_of(f);
+    gpu->survey.properties.limits.maxMemoryAllocationCount = 3; // the driver has made one
+    new_buffer(f, OWN_BLOCK, TRD_MEMORY_HOST);
+    new_buffer(f, OWN_BLOCK, TRD_MEMORY_HOST);
+    trd_buffer *buffer;
+    assert_fails(f, trd_buffer_create(f->device, OWN_BLOCK, TRD_MEMORY_HOST, &buffer, &f->error),
+                 TRD_OUT_OF_MEMORY, "3 allocations");
+    new_buffer(f, OWN_BLOCK, TRD_MEMORY_DEVICE); // in the driver's block
+    release_memory(f);
+    new_buffer(f, OWN_BLOCK, TRD_MEMORY_HOST);
+    close_own(f);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -195,6 +237,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(limits_are_kept_without_asking_the_driver),
         cmocka_unit_test(what_found_no_memory_can_be_tried_again),
         cmocka_unit_test(a_lost_device_stays_lost),
+        cmocka_unit_test(a_wait_that_times_out_goes_on),
+        cmocka_unit_test(allocations_stay_within_their_count),
     };
     return run_on_device(argc, argv, tests, TRD_COUNT(tests));
 }

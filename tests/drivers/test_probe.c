@@ -5,6 +5,11 @@ static void only_the_true_size_passes(void **state)
 {
     fixture own = open_again(*state, "subgroup-control", ""), *f = &own;
     trd_caps *caps = &f->device->backend.facts.caps;
+    if (f->device->info.is_gpu && !(caps->features & TRD_HAS_SUBGROUPS)) {
+        close_own(f);
+        print_message("this GPU's subgroups are used only under control\n");
+        skip();
+    }
     assert_int_equal(caps->features & (TRD_HAS_SUBGROUPS | TRD_HAS_SUBGROUP_CONTROL),
                      TRD_HAS_SUBGROUPS);
     assert_computes(f);

@@ -110,7 +110,7 @@ static trd_status adopt(trd_vk_gpu *gpu, const trd_open_request *request, trd_er
                            .version = given->api_version,
                            .GetInstanceProcAddr = given->get_proc_addr};
     TRD_TRY(trd_vk_api_bind_instance(&gpu->vk, error));
-    trd_vk_allowance allowed = {trd_vk_chain_read(given->create_info), request->without,
+    trd_vk_allowance allowed = {trd_vk_features_enabled(given->create_info), request->without,
                                 given->queue_family};
     TRD_TRY(trd_vk_survey_device(&gpu->vk, given->physical_device, allowed, &gpu->survey, error));
     snprintf(gpu->survey.facts.name, sizeof gpu->survey.facts.name, "vulkan");

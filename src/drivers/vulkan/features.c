@@ -5,10 +5,19 @@
 
 #include "common/numbers.h"
 
-static const char *const extension_names[] = {
-    // in the order of their bits
-    "VK_KHR_cooperative_matrix", "VK_NV_cooperative_matrix2",     "VK_KHR_shader_bfloat16",
-    "VK_NV_shader_sm_builtins",  "VK_AMD_shader_core_properties", "VK_KHR_portability_subset",
+// In the order of their bits.
+static const struct {
+    const char *name;
+    uint32_t features;
+} known[] = {
+    {"VK_KHR_cooperative_matrix", TRD_VK_MATRIX},
+    {"VK_NV_cooperative_matrix2", TRD_VK_FOR_COOPMAT2},
+    {"VK_KHR_shader_bfloat16", TRD_VK_FOR_BF16},
+    {"VK_NV_shader_sm_builtins", 0},
+    {"VK_AMD_shader_core_properties", 0},
+    {"VK_KHR_portability_subset", 0},
+    {"VK_KHR_shader_subgroup_uniform_control_flow", TRD_VK_RECONVERGENCE},
+    {"VK_EXT_subgroup_size_control", 0},
 };
 
 // Where each feature is. An engine may enable one through the struct of its Vulkan version or
@@ -55,8 +64,19 @@ static const struct {
     AT(BF16_TYPE, SHADER_BFLOAT16_FEATURES_KHR, ShaderBfloat16FeaturesKHR, shaderBFloat16Type),
     AT(BF16_MATRIX, SHADER_BFLOAT16_FEATURES_KHR, ShaderBfloat16FeaturesKHR,
        shaderBFloat16CooperativeMatrix),
+    AT(RECONVERGENCE, SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR,
+       ShaderSubgroupUniformControlFlowFeaturesKHR, shaderSubgroupUniformControlFlow),
 #endif
 };
+
+// 0 for one that does not matter here.
+static uint32_t extension_named(const char *name)
+{
+    for (size_t i = 0; i < TRD_COUNT(known); i++)
+        if (strcmp(name, known[i].name) == 0)
+            return 1U << i;
+    return 0;
+}
 
 trd_status trd_vk_extensions(const trd_vk_api *vk, VkPhysicalDevice physical, uint32_t *extensions,
                              trd_error *error)
@@ -70,9 +90,7 @@ trd_status trd_vk_extensions(const trd_vk_api *vk, VkPhysicalDevice physical, ui
         return TRD_NO_MEMORY(error);
     VkResult result = vk->EnumerateDeviceExtensionProperties(physical, NULL, &count, offered);
     for (uint32_t i = 0; result == VK_SUCCESS && i < count; i++)
-        for (size_t bit = 0; bit < TRD_COUNT(extension_names); bit++)
-            if (strcmp(offered[i].extensionName, extension_names[bit]) == 0)
-                *extensions |= 1U << bit;
+        *extensions |= extension_named(offered[i].extensionName);
     free(offered);
     return trd_vk_check(result, "listing extensions", error);
 }
@@ -80,7 +98,7 @@ trd_status trd_vk_extensions(const trd_vk_api *vk, VkPhysicalDevice physical, ui
 static void add_extension(trd_vk_chain *chain, uint32_t extension)
 {
     if (extension)
-        chain->extensions[chain->extension_count++] = extension_names[__builtin_ctz(extension)];
+        chain->extensions[chain->extension_count++] = known[__builtin_ctz(extension)].name;
 }
 
 static void add_struct(trd_vk_chain *chain, void *added, VkStructureType type, uint32_t extension)
@@ -119,6 +137,11 @@ void trd_vk_chain_init(trd_vk_chain *chain, uint32_t version, uint32_t extension
     if (extensions & TRD_VK_EXT_BF16)
         add_struct(chain, &chain->bf16,
                    VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR, TRD_VK_EXT_BF16);
+    if (extensions & TRD_VK_EXT_RECONVERGENCE)
+        add_struct(
+            chain, &chain->reconvergence,
+            VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR,
+            TRD_VK_EXT_RECONVERGENCE);
 #endif
     add_extension(chain, extensions & TRD_VK_EXT_PORTABILITY);
     for (void *link = &chain->head; link; link = base_of(link).pNext)
@@ -130,15 +153,31 @@ void trd_vk_chain_init(trd_vk_chain *chain, uint32_t version, uint32_t extension
 uint32_t trd_vk_chain_read(const void *first)
 {
     uint32_t features = 0;
-    if (base_of(first).sType == VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO) {
-        const VkPhysicalDeviceFeatures *plain =
-            ((const VkDeviceCreateInfo *)first)->pEnabledFeatures;
-        features = plain && plain->shaderInt64 ? TRD_VK_INT64 : 0;
-    }
     for (const void *link = first; link; link = base_of(link).pNext)
         for (size_t i = 0; i < TRD_COUNT(places); i++)
             if (places[i].type == base_of(link).sType &&
                 *(const VkBool32 *)((const char *)link + places[i].offset))
                 features |= places[i].bit;
+    return features;
+}
+
+uint32_t trd_vk_extensions_for(uint32_t features)
+{
+    uint32_t extensions = 0;
+    for (size_t i = 0; i < TRD_COUNT(known); i++)
+        extensions |= known[i].features & features ? 1U << i : 0;
+    return extensions;
+}
+
+uint32_t trd_vk_features_enabled(const VkDeviceCreateInfo *info)
+{
+    uint32_t features = trd_vk_chain_read(info), extensions = 0;
+    if (info->pEnabledFeatures && info->pEnabledFeatures->shaderInt64)
+        features |= TRD_VK_INT64;
+    for (uint32_t i = 0; i < info->enabledExtensionCount; i++)
+        extensions |= extension_named(info->ppEnabledExtensionNames[i]);
+    // An engine may pass on the whole chain that it queried, and name only some of its extensions.
+    for (size_t i = 0; i < TRD_COUNT(known); i++)
+        features &= extensions >> i & 1 ? UINT32_MAX : ~known[i].features;
     return features;
 }

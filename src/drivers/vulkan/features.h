@@ -23,6 +23,7 @@ enum {
     TRD_VK_TENSOR_ADDRESSING = 1 << 14,
     TRD_VK_BF16_TYPE = 1 << 15,
     TRD_VK_BF16_MATRIX = 1 << 16,
+    TRD_VK_RECONVERGENCE = 1 << 17,
 
     // What each level of kernels takes.
     TRD_VK_FOR_ANYTHING = TRD_VK_ADDRESSES | TRD_VK_INT64 | TRD_VK_STORAGE16 | TRD_VK_STORAGE8,
@@ -41,6 +42,8 @@ enum {
     TRD_VK_EXT_NV_UNITS = 1 << 3, // only its properties are used, as with the next
     TRD_VK_EXT_AMD_UNITS = 1 << 4,
     TRD_VK_EXT_PORTABILITY = 1 << 5, // must be enabled where it is offered; it limits only graphics
+    TRD_VK_EXT_RECONVERGENCE = 1 << 6,
+    TRD_VK_EXT_SUBGROUP_SIZES = 1 << 7, // for its properties, before Vulkan 1.3
 };
 
 // Feature structs, linked from `head`, with the names of the extensions that they belong to.
@@ -53,8 +56,9 @@ typedef struct trd_vk_chain {
     VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrix;
     VkPhysicalDeviceCooperativeMatrix2FeaturesNV matrix2;
     VkPhysicalDeviceShaderBfloat16FeaturesKHR bf16;
+    VkPhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR reconvergence;
 #endif
-    const char *extensions[4];
+    const char *extensions[5];
     uint32_t extension_count;
 } trd_vk_chain;
 
@@ -65,8 +69,13 @@ trd_status trd_vk_extensions(const trd_vk_api *vk, VkPhysicalDevice physical, ui
 void trd_vk_chain_init(trd_vk_chain *chain, uint32_t version, uint32_t extensions,
                        uint32_t features);
 
-// The features that are set in the chain of structs from `first`, which may be a
-// VkDeviceCreateInfo.
+// The features that are set in the chain of structs from `first`.
 uint32_t trd_vk_chain_read(const void *first);
+
+// The extensions that bring those features.
+uint32_t trd_vk_extensions_for(uint32_t features);
+
+// The features of a device that was made with `info`.
+uint32_t trd_vk_features_enabled(const VkDeviceCreateInfo *info);
 
 #endif

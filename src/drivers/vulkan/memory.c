@@ -93,6 +93,12 @@ static VkResult fill_block(trd_vk_gpu *gpu, trd_vk_block *block)
 
 static trd_status add_block(trd_vk_gpu *gpu, uint64_t size, trd_memory kind, trd_error *error)
 {
+    uint32_t most = gpu->survey.properties.limits.maxMemoryAllocationCount; // may be 4,096
+    if (gpu->blocks.count >= most)
+        return TRD_FAIL(error, TRD_OUT_OF_MEMORY,
+                        "cannot allocate %" PRIu64 " bytes: the Vulkan driver allows %" PRIu32
+                        " allocations at once, so use fewer and larger buffers",
+                        size, most);
     trd_vk_block *block = TRD_RESERVE(gpu->blocks, 1) ? calloc(1, sizeof *block) : NULL;
     if (!block)
         return TRD_NO_MEMORY(error);

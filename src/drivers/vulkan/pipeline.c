@@ -4,6 +4,7 @@
 #include "common/numbers.h"
 #include "drivers/cache_file.h"
 #include "drivers/vulkan/gpu.h"
+#include "drivers/vulkan/spirv.h"
 
 // A driver's cache suits only one device and version, so each has its own file.
 static char *cache_path_in(const char *folder, const VkPhysicalDeviceProperties *device)
@@ -90,21 +91,6 @@ static VkResult compile(const trd_vk_gpu *gpu, const trd_kernel *kernel, VkShade
     return gpu->vk.CreateComputePipelines(gpu->device, gpu->cache, 1, &info, NULL, pipeline);
 }
 
-// A copy of the code, for the caller to free, in which each hint to unroll a loop says not to.
-static uint32_t *with_loops_kept(const trd_code *code)
-{
-    enum { HEADER_WORDS = 5, OP_LOOP_MERGE = 246, CONTROL = 3, UNROLL = 1, DONT_UNROLL = 2 };
-    uint32_t *words = malloc(code->size);
-    if (!words)
-        return NULL;
-    memcpy(words, code->data, code->size);
-    // An instruction opens with its length in words and its opcode, in 16 bits each.
-    for (size_t at = HEADER_WORDS; at < code->size / sizeof *words; at += words[at] >> 16)
-        if ((words[at] & 0xFFFF) == OP_LOOP_MERGE && words[at + CONTROL] == UNROLL)
-            words[at + CONTROL] = DONT_UNROLL;
-    return words;
-}
-
 // Lavapipe takes several times as long to compile an unrolled kernel, over ten seconds for some.
 // But version 22 ends all of an invocation's loops after 65,535 turns, so before 26 they stay
 // unrolled.
@@ -117,12 +103,14 @@ static bool keeps_loops(const trd_vk_gpu *gpu, const trd_kernel *kernel)
 static trd_status create_module(const trd_vk_gpu *gpu, const trd_kernel *kernel,
                                 VkShaderModule *module, const char *doing, trd_error *error)
 {
-    uint32_t *rolled = keeps_loops(gpu, kernel) ? with_loops_kept(kernel->code) : NULL;
+    uint32_t changes = gpu->survey.asks | (keeps_loops(gpu, kernel) ? TRD_SPV_KEEP_LOOPS : 0);
+    trd_code code = trd_spv_changed(kernel->code, changes);
+    if (!code.data)
+        return TRD_NO_MEMORY(error);
     VkShaderModuleCreateInfo info = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                                     .codeSize = kernel->code->size,
-                                     .pCode = rolled ? rolled : kernel->code->data};
+                                     .codeSize = code.size, .pCode = code.data};
     VkResult result = gpu->vk.CreateShaderModule(gpu->device, &info, NULL, module);
-    free(rolled);
+    free((void *)code.data);
     return trd_vk_check(result, doing, error);
 }
 

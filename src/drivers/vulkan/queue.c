@@ -73,7 +73,7 @@ trd_status trd_vk_wait_fence(trd_vk_gpu *gpu, VkFence fence, trd_error *error)
     if (gpu->backend->facts.is_gpu) // else polling would take a processor from the work
         for (double end = trd_now() + poll_seconds; result == VK_NOT_READY && trd_now() < end;)
             result = gpu->vk.GetFenceStatus(gpu->device, fence);
-    if (result == VK_NOT_READY)
+    while (result == VK_NOT_READY || result == VK_TIMEOUT) // no timeout is promised to be endless
         result = gpu->vk.WaitForFences(gpu->device, 1, &fence, VK_TRUE, UINT64_MAX);
     return trd_vk_check_queue(gpu, result, "waiting for work", error);
 }

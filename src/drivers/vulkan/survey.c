@@ -3,13 +3,19 @@
 #include <stdio.h>
 
 #include "common/numbers.h"
+#include "drivers/vulkan/spirv.h"
 
-enum { MAX_FAMILIES = 32, USUAL_THREADS = 256, NVIDIA = 0x10DE };
+enum { MAX_FAMILIES = 32, USUAL_THREADS = 256, APPLE = 0x106B };
+
+// With narrower subgroups, a wide group's sums would outgrow the shared memory that Vulkan
+// promises.
+enum { NARROWEST = 4 };
 
 typedef struct properties {
     VkPhysicalDeviceVulkan11Properties v11;
     VkPhysicalDeviceVulkan12Properties v12;
     VkPhysicalDeviceVulkan13Properties v13;
+    VkPhysicalDeviceSubgroupSizeControlProperties sizes;
     VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nv;
     VkPhysicalDeviceShaderCorePropertiesAMD amd;
 } properties;
@@ -20,6 +26,7 @@ static void read_properties(const trd_vk_api *vk, const trd_vk_survey *survey, p
         .v11.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES,
         .v12.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES,
         .v13.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES,
+        .sizes.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES,
         .nv.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV,
         .amd.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_AMD,
     };
@@ -28,6 +35,10 @@ static void read_properties(const trd_vk_api *vk, const trd_vk_survey *survey, p
     if (survey->version >= VK_API_VERSION_1_3) {
         *next = &read->v13;
         next = &read->v13.pNext;
+    }
+    if (survey->version >= VK_API_VERSION_1_3 || survey->extensions & TRD_VK_EXT_SUBGROUP_SIZES) {
+        *next = &read->sizes;
+        next = &read->sizes.pNext;
     }
     if (survey->extensions & TRD_VK_EXT_NV_UNITS)
         *next = &read->nv;
@@ -89,42 +100,79 @@ static uint32_t count_units(const properties *read, const trd_facts *facts)
     return !facts->is_gpu ? trd_processor_count() : facts->rank > 1 ? 32 : 8; // a guess
 }
 
+static uint32_t most_threads_of(const trd_vk_survey *survey)
+{
+    const VkPhysicalDeviceLimits *limits = &survey->properties.limits;
+    return (uint32_t)trd_min(limits->maxComputeWorkGroupInvocations,
+                             limits->maxComputeWorkGroupSize[0]);
+}
+
+// Left to itself, Intel's driver picks a width for each kernel and still reports 32, so no probe
+// can speak for them all. MoltenVK gives Apple's GPUs a range too, but they compute only with 32.
+static bool has_one_width(const properties *read, const trd_vk_survey *survey)
+{
+    return read->sizes.minSubgroupSize == read->sizes.maxSubgroupSize ||
+           survey->properties.vendorID == APPLE;
+}
+
 static void survey_subgroups(const properties *read, uint32_t without, trd_vk_survey *survey)
 {
+    uint32_t size = read->v11.subgroupSize;
+    int64_t most_threads = (int64_t)read->sizes.maxComputeWorkgroupSubgroups * size;
+    VkSubgroupFeatureFlags used = VK_SUBGROUP_FEATURE_VOTE_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT;
+    bool controlled = (survey->features & TRD_VK_FOR_CONTROL) == TRD_VK_FOR_CONTROL &&
+                      (read->v11.subgroupSupportedOperations & used) == used &&
+                      read->sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT &&
+                      most_threads >= USUAL_THREADS && !(without & TRD_HAS_SUBGROUP_CONTROL);
+
     trd_caps *caps = &survey->facts.caps;
     caps->subgroup_size = 1;
-    if (without & TRD_HAS_SUBGROUPS || read->v11.subgroupSize > USUAL_THREADS / 2)
+    if (without & TRD_HAS_SUBGROUPS || size < NARROWEST || size > USUAL_THREADS / 2 ||
+        !(controlled || has_one_width(read, survey)))
         return;
     caps->features |= TRD_HAS_SUBGROUPS;
-    caps->subgroup_size = read->v11.subgroupSize;
-
-    int64_t most_threads = (int64_t)read->v13.maxComputeWorkgroupSubgroups * caps->subgroup_size;
-    VkSubgroupFeatureFlags used = VK_SUBGROUP_FEATURE_VOTE_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT;
-    if ((survey->features & TRD_VK_FOR_CONTROL) == TRD_VK_FOR_CONTROL &&
-        (read->v11.subgroupSupportedOperations & used) == used &&
-        read->v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT &&
-        most_threads >= USUAL_THREADS && !(without & TRD_HAS_SUBGROUP_CONTROL)) {
+    caps->subgroup_size = size;
+    if (controlled) {
         caps->features |= TRD_HAS_SUBGROUP_CONTROL;
         caps->max_threads = (uint32_t)trd_min(caps->max_threads, most_threads);
     }
 }
 
+// Vulkan leaves much of the arithmetic to the driver. `treadle check` confirms that NVIDIA's own
+// converts f16 exactly, and keeps the promises of spirv.h unasked. Mesa's for the same cards is
+// another compiler.
+static bool is_confirmed(const properties *read)
+{
+    return read->v12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
+}
+
+static uint32_t promises_of(const properties *read, const trd_vk_survey *survey)
+{
+    if (is_confirmed(read))
+        return 0;
+    // Else the mode would have to be set for f16 as well.
+    bool apart = read->v12.roundingModeIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
+    // Only in the matrix kernels do subgroups go their own ways.
+    bool reconverges =
+        survey->facts.caps.features & TRD_HAS_COOPMAT && survey->features & TRD_VK_RECONVERGENCE;
+    return (read->v12.shaderSignedZeroInfNanPreserveFloat32 ? TRD_SPV_KEEP_INFINITIES : 0) |
+           (read->v12.shaderRoundingModeRTEFloat32 && apart ? TRD_SPV_ROUND_TO_EVEN : 0) |
+           (reconverges ? TRD_SPV_RECONVERGE : 0);
+}
+
 static void survey_caps(const properties *read, uint32_t without, trd_vk_survey *survey)
 {
-    const VkPhysicalDeviceLimits *limits = &survey->properties.limits;
     trd_caps *caps = &survey->facts.caps;
     *caps = (trd_caps){
         .features = TRD_ON_VULKAN,
         .units = count_units(read, &survey->facts),
-        .max_threads = (uint32_t)trd_min(limits->maxComputeWorkGroupInvocations,
-                                         limits->maxComputeWorkGroupSize[0]),
-        .shared_bytes = limits->maxComputeSharedMemorySize,
+        .max_threads = most_threads_of(survey),
+        .shared_bytes = survey->properties.limits.maxComputeSharedMemorySize,
         .matrix_size = 16,
     };
     // A tenth of a second, for a unit that does 40 multiply-adds a nanosecond.
     caps->submission_work = 4e9 * caps->units;
-    // Vulkan leaves packHalf2x16's rounding to the driver; `treadle check` confirms NVIDIA's.
-    if (survey->properties.vendorID == NVIDIA && !(without & TRD_HAS_NATIVE_F16))
+    if (is_confirmed(read) && !(without & TRD_HAS_NATIVE_F16))
         caps->features |= TRD_HAS_NATIVE_F16;
     survey_subgroups(read, without, survey);
 }
@@ -133,22 +181,17 @@ static void survey_caps(const properties *read, uint32_t without, trd_vk_survey 
 static void keep_used(trd_vk_survey *survey)
 {
     static const struct {
-        uint32_t tier, features, extensions;
+        uint32_t tier, features;
     } uses[] = {
-        {TRD_ON_VULKAN, TRD_VK_FOR_ANYTHING, 0},
-        {TRD_HAS_SUBGROUP_CONTROL, TRD_VK_FOR_CONTROL, 0},
-        {TRD_HAS_COOPMAT, TRD_VK_FOR_COOPMAT, TRD_VK_EXT_MATRIX},
-        {TRD_HAS_COOPMAT2, TRD_VK_FOR_COOPMAT2, TRD_VK_EXT_MATRIX2},
-        {TRD_HAS_BF16_MATRICES, TRD_VK_FOR_BF16, TRD_VK_EXT_BF16},
+        {TRD_ON_VULKAN, TRD_VK_FOR_ANYTHING},     {TRD_HAS_SUBGROUP_CONTROL, TRD_VK_FOR_CONTROL},
+        {TRD_HAS_COOPMAT, TRD_VK_FOR_COOPMAT},    {TRD_HAS_COOPMAT2, TRD_VK_FOR_COOPMAT2},
+        {TRD_HAS_BF16_MATRICES, TRD_VK_FOR_BF16},
     };
-    survey->features = 0;
-    survey->extensions &= TRD_VK_EXT_PORTABILITY;
-    for (size_t i = 0; i < TRD_COUNT(uses); i++) {
-        if (survey->facts.caps.features & uses[i].tier) {
+    survey->features = survey->asks & TRD_SPV_RECONVERGE ? TRD_VK_RECONVERGENCE : 0;
+    for (size_t i = 0; i < TRD_COUNT(uses); i++)
+        if (survey->facts.caps.features & uses[i].tier)
             survey->features |= uses[i].features;
-            survey->extensions |= uses[i].extensions;
-        }
-    }
+    survey->extensions &= TRD_VK_EXT_PORTABILITY | trd_vk_extensions_for(survey->features);
 }
 
 static const char *first_lack(const properties *read, const trd_vk_survey *survey)
@@ -163,7 +206,7 @@ static const char *first_lack(const properties *read, const trd_vk_survey *surve
         return "storageBuffer8BitAccess";
     if (!(read->v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT))
         return "subgroup shuffles";
-    if (survey->properties.limits.maxComputeWorkGroupInvocations < USUAL_THREADS)
+    if (most_threads_of(survey) < USUAL_THREADS)
         return "workgroups of 256 invocations";
     return NULL;
 }
@@ -196,6 +239,7 @@ trd_status trd_vk_survey_device(const trd_vk_api *vk, VkPhysicalDevice physical,
     describe(&read, survey);
     survey_caps(&read, allowed.without, survey);
     trd_vk_survey_matrices(vk, allowed.without, survey);
+    survey->asks = promises_of(&read, survey);
     keep_used(survey);
     return TRD_OK;
 }

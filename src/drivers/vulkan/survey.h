@@ -11,6 +11,7 @@ typedef struct trd_vk_survey {
     VkPhysicalDeviceMemoryProperties memory;
     uint32_t version;              // that both the instance and the device have
     uint32_t extensions, features; // those that the kernels in `facts.caps` use
+    uint32_t asks;                 // the TRD_SPV_ promises that each kernel asks for
     uint32_t queue_family;
     uint32_t timestamp_bits;
     trd_facts facts; // but for the name
