@@ -5,6 +5,9 @@
 #include "kernels/attention/params.h"
 #include "ops/operator.h"
 
+// Properties that no variant expects, for lowering to go by.
+enum { TRD_MAY_SPLIT = 1 << 8, TRD_MUST_SPLIT = 1 << 9 };
+
 // A call as each of the two operators fills it in. `q`, `out` and `lse` have a leading axis of
 // sequences if `batched`, and else of the tokens of all sequences.
 typedef struct trd_attend {

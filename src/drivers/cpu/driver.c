@@ -10,8 +10,6 @@
 #include "drivers/cpu/memory.h"
 #include "drivers/cpu/threads.h"
 
-enum { MAX_THREADS = 4096 };
-
 typedef struct state {
     trd_threads *threads;
     trd_cpu_blocks blocks;
@@ -44,9 +42,6 @@ static trd_status open_device(trd_backend *backend, const trd_open_request *requ
     if (request->index > 0)
         return TRD_FAIL(error, TRD_UNSUPPORTED, "there is no device cpu:%d; use \"cpu\"",
                         request->index);
-    if (request->threads > MAX_THREADS)
-        return TRD_FAIL(error, TRD_INVALID, "%u threads is too many; ask for at most %d",
-                        request->threads, MAX_THREADS);
     backend->facts = trd_host_facts(request->threads, request->without);
     state *own = backend->state = calloc(1, sizeof *own);
     if (!own)
