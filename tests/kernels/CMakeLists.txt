@@ -21,7 +21,7 @@ treadle_add_device_test(fp8 treadle-objects)
 treadle_add_device_test(quantized treadle-objects)
 treadle_add_device_test(sample treadle-objects)
 treadle_add_device_test(cache_ops treadle)
-foreach(name attention commands memory plans refusals)
+foreach(name attention attention_refusals commands memory plans refusals)
   treadle_add_device_test(${name} treadle)
 endforeach()
 

@@ -22,9 +22,6 @@ static inline trd_status plan(fixture *f, const void *desc)
                      words);                                                                       \
     } while (0)
 
-#define FLOATS(...) TENSOR_OF(f, TRD_F32, __VA_ARGS__)
-#define INTEGERS(...) TENSOR_OF(f, TRD_I32, __VA_ARGS__)
-
 // Every other entry of the last axis.
 static inline trd_tensor with_gaps(trd_tensor tensor)
 {

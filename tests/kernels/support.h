@@ -35,6 +35,13 @@ trd_buffer *new_buffer(fixture *f, uint64_t size, trd_memory memory);
 trd_tensor new_tensor(fixture *f, trd_type type, int32_t rank, const int64_t *shape);
 #define TENSOR_OF(f, type, ...)                                                                    \
     new_tensor(f, type, TRD_COUNT(((int64_t[]){__VA_ARGS__})), (int64_t[]){__VA_ARGS__})
+#define FLOATS(...) TENSOR_OF(f, TRD_F32, __VA_ARGS__)
+#define INTEGERS(...) TENSOR_OF(f, TRD_I32, __VA_ARGS__)
+#define HALVES(...) TENSOR_OF(f, TRD_F16, __VA_ARGS__)
+
+// A tensor with no buffer, which is enough for a plan.
+#define UNBOUND(type, ...)                                                                         \
+    trd_tensor_of(NULL, 0, type, TRD_COUNT(((int64_t[]){__VA_ARGS__})), (int64_t[]){__VA_ARGS__})
 
 // Weights of `type` that are all `value`.
 trd_weights *new_weights(fixture *f, trd_type type, int64_t outputs, int64_t inputs, float value);

@@ -5,7 +5,6 @@
 
 #include "refusals.h"
 
-#define HALVES(...) TENSOR_OF(f, TRD_F16, __VA_ARGS__)
 #define LONGS(...) TENSOR_OF(f, TRD_I64, __VA_ARGS__)
 
 static trd_cache_write_desc cache_write(trd_tensor k_cache, trd_tensor v_cache, trd_tensor k,

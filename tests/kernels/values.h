@@ -6,8 +6,7 @@
 
 #include "support.h"
 
-#define SHAPE(...)                                                                                 \
-    trd_tensor_of(NULL, 0, TRD_F32, TRD_COUNT(((int64_t[]){__VA_ARGS__})), (int64_t[]){__VA_ARGS__})
+#define SHAPE(...) UNBOUND(TRD_F32, __VA_ARGS__)
 #define VALUES(...) ((const double[]){__VA_ARGS__})
 #define assert_values(got, ...)                                                                    \
     assert_values_at(got, VALUES(__VA_ARGS__), TRD_COUNT(VALUES(__VA_ARGS__)), __LINE__)

@@ -67,7 +67,7 @@ add_test(NAME metal-check COMMAND treadle-simulated check --device metal --quick
 foreach(name driver mistakes)
   metal_test(${name} test_${name}.c kernel-test-support metal-stand-in)
 endforeach()
-foreach(name attention cache_ops commands fp8 memory plans sample)
+foreach(name attention attention_refusals cache_ops commands fp8 memory plans sample)
   metal_test(${name} ../kernels/test_${name}.c kernel-test-support)
 endforeach()
 metal_test(generator ../runner/test_generator.c treadle-model-objects runner-support)
