@@ -7,6 +7,8 @@ option(TREADLE_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(TREADLE_INSTALL_RULES "Add the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
 option(TREADLE_WERROR "Treat warnings as errors" OFF)
 option(TREADLE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(TREADLE_FUZZ "Build the fuzzers, with clang" OFF)
+option(TREADLE_SIMD "Build the CPU kernels for AVX2, AVX-512 and NEON, beside the portable ones" ON)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

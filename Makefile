@@ -1,6 +1,8 @@
 # Short names for everyday jobs. The build itself is CMake's: see CMakePresets.json.
 
 MODEL ?= sentence-transformers/all-MiniLM-L6-v2
+FUZZ ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_SECONDS ?= 600
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 TOOLS := .tools/python/bin
@@ -14,9 +16,9 @@ FORMATTED = $(SOURCES) '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.hpp
 
 .NOTPARALLEL:
 .PHONY: all run test test-slow test-sanitize test-threads test-neon test-metal test-old-tools
-.PHONY: lint format abi
+.PHONY: test-fuzz fuzz fuzzers lint format abi
 .PHONY: quick-c quick-pytest slow-pytest slow-check slow-devices lint-c lint-scripts
-.PHONY: setup setup-test setup-slow setup-neon setup-metal setup-old setup-lint clean help
+.PHONY: setup setup-test setup-slow setup-neon setup-metal setup-old setup-fuzz setup-lint clean help
 
 all: build/CMakeCache.txt ## build build/treadle and the library for Python, installing nothing
 	cmake --build build -j $(JOBS)
@@ -63,6 +65,18 @@ test-threads: setup-test ## the server's tests, with a short soak, under ThreadS
 	cmake --build build/threads -j $(JOBS) --target treadle-program
 	TREADLE=build/threads/treadle TREADLE_SOAK_SECONDS=5 $(PYTEST) tests/server
 
+fuzzers: setup-fuzz
+	cmake --preset fuzz
+	cmake --build build/fuzz -j $(JOBS) --target fuzzers
+
+test-fuzz: fuzzers ## a short seeded run of each fuzzer, under ASan and UBSan
+	ctest --test-dir build/fuzz/tests/fuzz -j $(JOBS) --output-on-failure --no-tests=error
+
+fuzz: fuzzers ## run the fuzzers named in FUZZ (all) for FUZZ_SECONDS (600) each
+	mkdir -p $(FUZZ:%=build/fuzz/corpus/%)
+	cd build/fuzz && printf '%s\n' $(FUZZ) | xargs -P $(JOBS) -I NAME \
+	    tests/fuzz/fuzz_NAME -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=NAME- corpus/NAME
+
 test-neon: setup-neon ## the CPU's kernels for 64-bit Arm, cross-compiled and run under qemu-user
 	cmake -S tests/neon -B build/neon -G Ninja
 	cmake --build build/neon -j $(JOBS)
@@ -101,7 +115,7 @@ abi: all ## add what is new in the stable headers to tests/package/abi.txt
 setup: ## get what the build needs
 	@scripts/setup build
 
-setup-test setup-slow setup-neon setup-metal setup-old setup-lint:
+setup-test setup-slow setup-neon setup-metal setup-old setup-fuzz setup-lint:
 	@scripts/setup build $(@:setup-%=%)
 
 clean: ## remove build/

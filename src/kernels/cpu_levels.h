@@ -9,13 +9,13 @@
 // The outputs in a panel of weights (see trd_matrix), at every level.
 enum { TRD_CPU_PANEL = 16 };
 
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(TRD_PORTABLE_ONLY)
 #define TRD_DECLARE_CPU_TABLES(op)                                                                 \
     extern const trd_variant_table op##_avx512, op##_avx2, op##_portable
 #define TRD_CPU_TABLES(op) &op##_avx512, &op##_avx2, &op##_portable
 #define TRD_DECLARE_INTEGER_TABLES(op) extern const trd_variant_table op##_avx512, op##_avx2;
 #define TRD_INTEGER_TABLES(op) &op##_avx512, &op##_avx2,
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) && !defined(TRD_PORTABLE_ONLY)
 #define TRD_DECLARE_CPU_TABLES(op) extern const trd_variant_table op##_neon, op##_portable
 #define TRD_CPU_TABLES(op) &op##_neon, &op##_portable
 #define TRD_DECLARE_INTEGER_TABLES(op) extern const trd_variant_table op##_neon;

@@ -155,7 +155,7 @@ extern const trd_variant_table trd_matmul_cuda_tiles, trd_matmul_cuda_thin, trd_
     trd_matmul_cuda_columns;
 TRD_DECLARE_CPU_TABLES(trd_matmul);
 TRD_DECLARE_INTEGER_TABLES(trd_matmul_integer)
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(TRD_PORTABLE_ONLY)
 extern const trd_variant_table trd_matmul_bf16;
 #define BF16_TABLES &trd_matmul_bf16,
 #else
