@@ -67,15 +67,15 @@ static void split_inputs(trd_pass *pass, const trd_caps *caps)
 static const trd_variant rows[] = {
     //     m   n    slices speed delay
     PLAIN( 16, 32,  4,     330,  10),
-    PLAIN( 32, 32,  4,     640,  10),
+    PLAIN( 32, 32,  4,     630,  20),
     PLAIN( 64, 64,  2,     1100, 10),
     PACKED(16, 64,  4,     600,  10),
     PACKED(16, 96,  4,     620,  10),
     PACKED(16, 192, 2,     640,  10),
-    PACKED(32, 64,  4,     900,  10),
+    PACKED(32, 64,  4,     920,  10),
     PACKED(32, 96,  4,     960,  10),
     PACKED(32, 192, 2,     1000, 10),
-    PACKED(64, 128, 2,     1300, 10),
+    PACKED(64, 128, 2,     1250, 10),
 };
 // clang-format on
 

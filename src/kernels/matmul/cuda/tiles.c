@@ -137,12 +137,12 @@ static void launch_ring(trd_pass *pass, const trd_caps *caps)
 // Fitted to an H100 at its power limit.
 static const trd_variant rows[] = {
     WGMMA(128, 256, 2700, 30),
-    WGMMA(128, 128, 2400, 30),
-    WGMMA(64,  128, 1500, 30),
+    WGMMA(128, 128, 2400, 50),
+    WGMMA(64,  128, 1780, 30),
     PACKED_WGMMA(256, 128, 2900, 30),
     PACKED_WGMMA(128, 192, 2300, 30),
     PACKED_WGMMA(128, 128, 2000, 30),
-    PACKED_WGMMA(128, 64,  1450, 30),
+    PACKED_WGMMA(128, 64,  1610, 30),
     MMA("mma",        mma,        128, TRD_W_PADDED | TRD_OUT_ALIGNED,       1500, 300),
     MMA("mma",        mma,        64,  TRD_W_PADDED,                         1100, 400),
     MMA("packed-mma", mma_packed, 128, TRD_W_WHOLE_BLOCKS | TRD_OUT_ALIGNED, 1500, 800),
