@@ -24,3 +24,9 @@ add_test(NAME cuda_cards COMMAND test_cuda_cards ${ptxas})
 
 treadle_add_test_program(cuda_interop kernel-test-support treadle-objects)
 treadle_test_on(cuda cuda_interop)
+
+# Used by hand: see docs/cuda.md. It takes the place of dlsym, which a sanitizer needs to start.
+if(NOT TREADLE_SANITIZE)
+  add_library(cuda-fence MODULE fence.c)
+  target_link_libraries(cuda-fence PRIVATE ${CMAKE_DL_LIBS})
+endif()
