@@ -13,8 +13,7 @@ const trd_variant *trd_variant_for(const trd_operator *operation, const trd_caps
     return NULL;
 }
 
-// A tile on subgroup matrices keeps its count of matrices and of subgroups on every device.
-static trd_tile tile_on(const trd_variant *variant, const trd_caps *caps)
+trd_tile trd_tile_on(const trd_variant *variant, const trd_caps *caps)
 {
     trd_tile tile = variant->tile;
     if (tile.parts_m) {
@@ -32,7 +31,7 @@ const char *trd_variant_missing(const trd_variant *variant, const trd_caps *caps
         return "this build left it out, as its shader compiler was too old";
     if (variant->needs & ~caps->features)
         return "the device lacks a feature that it needs";
-    if (tile_on(variant, caps).threads > caps->max_threads)
+    if (trd_tile_on(variant, caps).threads > caps->max_threads)
         return "the device's groups are too small for it";
     return NULL;
 }
@@ -48,7 +47,7 @@ const char *trd_variant_declines(const trd_operator *operation, const trd_varian
         return "it needs rows of whole, aligned groups of four elements";
     if (unmet)
         return operation->properties[__builtin_ctz(unmet) - 1];
-    trd_tile tile = tile_on(variant, caps);
+    trd_tile tile = trd_tile_on(variant, caps);
     if (variant->shared_bytes &&
         variant->shared_bytes(&tile, job->arguments.constants, caps) > caps->shared_bytes)
         return "it needs more shared memory than the device has";
@@ -81,7 +80,7 @@ static int64_t count_shares(const trd_variant *variant, const trd_job *job, cons
 // idle, and one group's steps follow each other however idle the device is.
 static double estimate(const trd_variant *variant, const trd_job *job, const trd_caps *caps)
 {
-    trd_tile tile = tile_on(variant, caps);
+    trd_tile tile = trd_tile_on(variant, caps);
     int64_t rows = tile.m, columns = tile.n ? tile.n : job->n;
     if (variant->host) { // a GPU pays for the whole of a tile at the edge, but a CPU does not
         rows = trd_min(rows, trd_round_up(job->m, trd_max(variant->least_rows, 1)));
@@ -146,7 +145,7 @@ trd_status trd_choose(const trd_operator *operation, const trd_job *job, const t
 void trd_lower(const trd_operator *operation, const trd_variant *variant, const trd_job *job,
                const trd_caps *caps, uint64_t scratch, trd_passes *passes)
 {
-    trd_tile tile = tile_on(variant, caps);
+    trd_tile tile = trd_tile_on(variant, caps);
     passes->count = 1;
     passes->scratch_size = 0;
     passes->uses_scratch = false;

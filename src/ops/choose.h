@@ -8,6 +8,9 @@
 const trd_variant *trd_variant_for(const trd_operator *operation, const trd_caps *caps,
                                    size_t index);
 
+// A tile on subgroup matrices keeps its count of matrices and of subgroups on every device.
+trd_tile trd_tile_on(const trd_variant *variant, const trd_caps *caps);
+
 // Why the device cannot run the variant at all, or NULL if it can.
 const char *trd_variant_missing(const trd_variant *variant, const trd_caps *caps);
 

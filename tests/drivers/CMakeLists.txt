@@ -13,3 +13,6 @@ foreach(name cache failures interop portability probe splitting survey)
   treadle_add_test_program(${name} driver-test-support kernel-test-support treadle-objects)
   treadle_test_on(vulkan ${name})
 endforeach()
+
+treadle_add_test(modules kernel-test-support treadle-objects)
+target_sources(test_modules PRIVATE module.c)
