@@ -8,22 +8,37 @@
 
 #include "common/names.h"
 
-enum { MOST_DEPTH = 32 };
+enum {
+    MOST_DEPTH = 32,
+    // Arrays and objects, beyond one for each input. Three bytes of a body can make one, which then
+    // takes hundreds.
+    SPARE_CONTAINERS = 100000,
+};
 
-// Found before parsing, since the parser recurses.
-static bool is_too_deep(trd_span json)
+// Done before parsing, since the parser recurses, and builds all that it reads.
+static bool check_brackets(trd_exchange *x, trd_span json)
 {
-    int depth = 0;
+    int64_t depth = 0, opened = 0, most = x->server->limits.inputs + SPARE_CONTAINERS;
     bool quoted = false;
     for (const char *at = json.start; at < json.end && depth >= 0 && depth <= MOST_DEPTH; at++) {
-        if (*at == '"')
+        if (*at == '"') {
             quoted = !quoted;
-        else if (quoted)
+        } else if (quoted) {
             at += *at == '\\';
-        else
-            depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
+        } else {
+            bool opens = *at == '[' || *at == '{';
+            opened += opens;
+            depth += opens - (*at == ']' || *at == '}');
+        }
     }
-    return depth > MOST_DEPTH;
+    if (depth > MOST_DEPTH)
+        trd_http_refuse(x, MHD_HTTP_BAD_REQUEST, NULL, "the body nests more than %d deep",
+                        MOST_DEPTH);
+    else if (opened > most)
+        trd_http_refuse(x, MHD_HTTP_BAD_REQUEST, NULL,
+                        "the body has %" PRId64 " arrays and objects, and the limit is %" PRId64,
+                        opened, most);
+    return !trd_refused(x);
 }
 
 trd_form trd_form_of_body(trd_exchange *x)
@@ -31,11 +46,9 @@ trd_form trd_form_of_body(trd_exchange *x)
     trd_span json = trd_span_of(x->body.count ? x->body.items : "", x->body.count);
     trd_span_take(&json, trd_span_of_string("\xEF\xBB\xBF"));
     json_error_t problem;
-    if (is_too_deep(json))
-        trd_http_refuse(x, MHD_HTTP_BAD_REQUEST, NULL, "the body nests more than %d deep",
-                        MOST_DEPTH);
-    else if (!(x->request = json_loadb(json.start, trd_span_length(json),
-                                       JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &problem)))
+    if (check_brackets(x, json) &&
+        !(x->request = json_loadb(json.start, trd_span_length(json),
+                                  JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &problem)))
         trd_http_refuse(x, MHD_HTTP_BAD_REQUEST, NULL,
                         "the body is not JSON in UTF-8: %s (line %d, column %d)", problem.text,
                         problem.line, problem.column);

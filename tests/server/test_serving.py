@@ -102,9 +102,11 @@ def test_bad_requests_get_errors_in_valid_json(server):
         (b'{"n": 1, "n": 2}', "duplicate"),
         (b"[]", "object"),
         (b'{"a":' + b"[" * 100_000, "32 deep"),
+        (HELLO | {"user": [{}] * 102_047}, "102049 arrays and objects, and the limit is 102048"),
         (HELLO | {"x" + "é" * 2000: 1}, "unknown"),
     ]:
         assert cause in server.refusal(400, COMPLETE, body)["message"]
+    assert server.ask(COMPLETE, HELLO | {"user": [{}] * 102_046})[0] == 200
     marked = b"\xef\xbb\xbf" + json.dumps(HELLO | {"prompt": '"' + "[" * 50}).encode()
     assert server.ask(COMPLETE, marked)[0] == 200
 
