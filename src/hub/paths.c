@@ -57,7 +57,11 @@ int64_t trd_file_size(const char *path)
 void trd_read_small_file(const char *path, char *text, size_t size)
 {
     FILE *file = fopen(path, "rb");
-    text[file ? fread(text, 1, size - 1, file) : 0] = 0;
+    size_t count = file ? fread(text, 1, size - 1, file) : 0, kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (text[i] && (unsigned char)text[i] < 0x80)
+            text[kept++] = text[i];
+    text[kept] = 0;
     if (file)
         fclose(file);
 }

@@ -23,7 +23,8 @@ trd_status trd_make_parents(const char *path, trd_error *error);
 // Follows links. -1 if there is no regular file.
 int64_t trd_file_size(const char *path);
 
-// The start of a file as a string; "" if it cannot be read.
+// The start of a file of ASCII as a string; "" if it cannot be read. Other bytes and NULs are
+// dropped, so that a byte-order mark and UTF-16, which PowerShell writes, do no harm.
 void trd_read_small_file(const char *path, char *text, size_t size);
 
 // Fails with the cause in errno.

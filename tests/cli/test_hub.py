@@ -94,13 +94,13 @@ def test_where_the_cache_is(fetch, tmp_path, variable, value, place):
     assert (tmp_path / place / "models--owner--model/refs/main").is_file()
 
 
-@pytest.mark.parametrize("source", ["variable", "file"])
+@pytest.mark.parametrize("source", ["variable", "utf-8", "utf-8-sig", "utf-16"])
 def test_the_token_goes_to_the_hub_alone(fetch, refusal, hub, source):
     hub.token = "made-up"
     assert "set HF_TOKEN" in refusal()
-    if source == "file":
+    if source != "variable":
         hub.cache.parent.mkdir(exist_ok=True)
-        (hub.cache.parent / "token").write_text("made-up\r\n")
+        (hub.cache.parent / "token").write_text("made-up\r\n", source)
     fetch("renamed", env={"HF_TOKEN": "made-up" if source == "variable" else None})
     assert [request.token for request in hub.requests if request.server == "store"] == [None]
 
