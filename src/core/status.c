@@ -23,6 +23,18 @@ const char *trd_status_name(trd_status status)
     return "unknown status";
 }
 
+// A message may quote a file or a user, whose control characters could forge a line of a log or
+// steer a terminal.
+static void blank_controls(unsigned char *text)
+{
+    for (; *text; text++) {
+        if (text[0] == 0xC2 && text[1] >= 0x80 && text[1] < 0xA0)
+            text[0] = text[1] = ' ';
+        else if (*text < ' ' || *text == 0x7F)
+            *text = ' ';
+    }
+}
+
 void trd_error_set(trd_error *error, trd_status status, const char *format, ...)
 {
     if (!error)
@@ -39,6 +51,7 @@ void trd_error_set(trd_error *error, trd_status status, const char *format, ...)
             end--;
         memcpy(message + end, "...", sizeof "...");
     }
+    blank_controls((unsigned char *)message);
     error->status = status;
     memcpy(error->message, message, strlen(message) + 1);
 }
