@@ -17,9 +17,9 @@ typedef enum encoding { UNKNOWN, UTF8, UTF16_LITTLE, UTF16_BIG } encoding;
 struct trd_lines {
     int descriptor;
     encoding encoding;
-    bool at_end;     // read() has returned 0
-    bool seen_break; // some line has ended with LF
-    size_t total;    // bytes read from the file
+    bool at_end;  // read() has returned 0
+    bool ended;   // the latest line had an LF
+    size_t total; // bytes read from the file
     TRD_ARRAY(char) line;
     size_t next, end; // of the bytes in `block` that are not yet used
     unsigned char block[1 << 16];
@@ -164,18 +164,10 @@ static bool drop_last(trd_lines *lines, char byte)
     return found;
 }
 
-// Refuses what would otherwise pass, wrongly, for a line of text.
-static trd_status check_line(const trd_lines *lines, trd_error *error)
+// A file that was joined from several has their byte-order marks within it.
+static size_t mark_length(const trd_lines *lines)
 {
-    if (memchr(lines->line.items, 0, lines->line.count))
-        return TRD_FAIL(error, TRD_BAD_FILE,
-                        "a NUL byte, so this is not text, or is UTF-16 with no byte-order mark; "
-                        "save the file as UTF-8");
-    if (!lines->seen_break && memchr(lines->line.items, '\r', lines->line.count))
-        return TRD_FAIL(error, TRD_BAD_FILE,
-                        "lines end with a carriage return (CR) alone; save the file with LF or "
-                        "CRLF line ends");
-    return TRD_OK;
+    return lines->line.count >= 3 && memcmp(lines->line.items, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
 }
 
 trd_status trd_lines_next(trd_lines *lines, const char **line, size_t *length, trd_error *error)
@@ -184,22 +176,29 @@ trd_status trd_lines_next(trd_lines *lines, const char **line, size_t *length, t
     *length = lines->line.count = 0;
     if (lines->encoding == UNKNOWN)
         TRD_TRY(detect_encoding(lines, error));
-    bool ended = false;
-    while (!ended) {
+    for (lines->ended = false; !lines->ended;) {
         TRD_TRY(fill(lines, 1, error));
         if (unused(lines) == 0)
             break;
         TRD_TRY(lines->encoding == UTF8 ? take_utf8(lines, error) : take_utf16(lines, error));
-        ended = drop_last(lines, '\n');
+        lines->ended = drop_last(lines, '\n');
     }
-    if (!ended && lines->line.count == 0)
+    if (!lines->ended && lines->line.count == mark_length(lines))
         return TRD_OK;
-    lines->seen_break |= ended;
-    drop_last(lines, '\r');
-    TRD_TRY(check_line(lines, error));
-    *line = lines->line.items;
-    *length = lines->line.count;
+    while (drop_last(lines, '\r')) // CRLF that is written in Windows's text mode gains a second
+        continue;
+    if (memchr(lines->line.items, 0, lines->line.count))
+        return TRD_FAIL(error, TRD_BAD_FILE,
+                        "a NUL byte, so this is not text, or is UTF-16 with no byte-order mark; "
+                        "save the file as UTF-8");
+    *line = lines->line.items + mark_length(lines);
+    *length = lines->line.count - mark_length(lines);
     return TRD_OK;
+}
+
+bool trd_lines_had_end(const trd_lines *lines)
+{
+    return lines->ended;
 }
 
 bool trd_lines_ready(const trd_lines *lines)

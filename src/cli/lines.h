@@ -19,6 +19,9 @@ void trd_lines_destroy(trd_lines *lines);
 // comes out as UTF-8; other bytes are not checked. Messages leave the place to the caller.
 trd_status trd_lines_next(trd_lines *lines, const char **line, size_t *length, trd_error *error);
 
+// Whether the line just given had an end, which only the last may lack.
+bool trd_lines_had_end(const trd_lines *lines);
+
 // Whether the next line, or the end, has begun to arrive.
 bool trd_lines_ready(const trd_lines *lines);
 

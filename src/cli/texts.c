@@ -13,6 +13,7 @@
 
 #include "cli/lines.h"
 #include "common/fail.h"
+#include "common/json_problem.h"
 #include "common/numbers.h"
 #include "common/utf8_check.h"
 
@@ -150,7 +151,7 @@ static trd_status parse_record(trd_texts *texts, const char **text, size_t *leng
     if (!texts->record)
         return TRD_FAIL(error, TRD_BAD_FILE,
                         "invalid JSON at column %d (%s); %s, or use --input-format lines",
-                        problem.column, problem.text, remedy);
+                        problem.column, trd_json_problem(&problem), remedy);
     bool is_object = json_is_object(texts->record);
     const json_t *value = is_object ? json_object_get(texts->record, "text") : texts->record;
     if (!json_is_string(value))
@@ -185,6 +186,10 @@ static trd_status next_from_file(trd_texts *texts, const char **text, size_t *le
         if (!*text)
             return TRD_OK;
     } while (texts->is_jsonl && is_blank(*text, *length));
+    if (texts->line == 1 && !trd_lines_had_end(texts->lines) && memchr(*text, '\r', *length))
+        return TRD_FAIL(error, TRD_BAD_FILE,
+                        "lines end with a carriage return (CR) alone; save the file with LF or "
+                        "CRLF line ends");
     texts->blank_texts += is_blank(*text, *length);
     texts->used = trd_lines_offset(texts->lines);
     TRD_TRY(check_utf8(*text, *length, error));

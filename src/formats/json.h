@@ -6,8 +6,15 @@
 
 #include "formats/files.h"
 
-// A file's text, less the byte-order mark that some Windows editors add.
-const char *trd_json_text(const trd_mapping *file, size_t *length);
+// A file of a model that holds text: JSON or a template.
+typedef struct trd_text_file {
+    trd_mapping mapping;
+    const char *text; // less the byte-order mark that some Windows editors add
+    size_t length;
+} trd_text_file;
+
+// Refuses a file that is too large or is not UTF-8. After success, close the mapping.
+trd_status trd_text_file_open(const char *path, trd_text_file *file, trd_error *error);
 
 // Parses the file at `path`. Release `*root` with json_decref.
 trd_status trd_json_load(const char *path, json_t **root, trd_error *error);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/json_problem.h"
 #include "common/numbers.h"
 
 #define REMEDY "; choose F32, F16, BF16 or bitsandbytes weights, or a GGUF file"
@@ -140,10 +141,14 @@ static trd_status parse_header(trd_safetensors *file, trd_error *error)
     uint64_t length = 0;
     for (int i = LENGTH_SIZE - 1; i >= 0; i--)
         length = length << 8 | bytes[i];
-    if (length > size - LENGTH_SIZE || length > LONGEST_HEADER)
+    if (length > size - LENGTH_SIZE)
         return TRD_FAIL(error, TRD_BAD_FILE,
                         "the header claims %llu bytes, in a file of %zu" TRD_DAMAGED,
                         (unsigned long long)length, size);
+    if (length > LONGEST_HEADER)
+        return TRD_FAIL(error, TRD_BAD_FILE,
+                        "the header claims %llu bytes, and the limit is %d" TRD_DAMAGED,
+                        (unsigned long long)length, LONGEST_HEADER);
     file->data_offset = LENGTH_SIZE + (size_t)length;
 
     json_error_t problem;
@@ -151,7 +156,7 @@ static trd_status parse_header(trd_safetensors *file, trd_error *error)
                               JSON_REJECT_DUPLICATES, &problem);
     if (!json_is_object(file->header))
         return TRD_FAIL(error, TRD_BAD_FILE, "the header is not a JSON object: %s" TRD_DAMAGED,
-                        file->header ? "it is a list" : problem.text);
+                        file->header ? "it is a list" : trd_json_problem(&problem));
     json_object_del(file->header, "__metadata__");
     return TRD_OK;
 }

@@ -2,16 +2,14 @@
 
 static const trd_safetensors *find_shard(const trd_shards *all, const char *name)
 {
-    for (size_t i = 0; name && i < all->list.count; i++)
-        if (strcmp(all->list.items[i].name, name) == 0)
-            return &all->list.items[i].file;
-    return NULL;
+    const json_t *place = json_object_get(all->places, name);
+    return place ? &all->list.items[json_integer_value(place)] : NULL;
 }
 
 static const trd_safetensors *file_of(const trd_shards *all, const char *tensor)
 {
     if (!all->index)
-        return &all->list.items[0].file;
+        return &all->list.items[0];
     return find_shard(all, json_string_value(json_object_get(all->map, tensor)));
 }
 
@@ -35,11 +33,12 @@ static trd_status add_shard(trd_shards *all, const char *folder, const char *nam
 {
     trd_path path;
     TRD_TRY(trd_path_join(folder, name, &path, error));
-    if (!TRD_RESERVE(all->list, 1))
+    if (!all->places)
+        all->places = json_object();
+    if (!TRD_RESERVE(all->list, 1) ||
+        json_object_set_new(all->places, name, json_integer((json_int_t)all->list.count)) != 0)
         return TRD_NO_MEMORY(error);
-    trd_shard *added = &all->list.items[all->list.count++];
-    added->name = name;
-    return trd_safetensors_open(&added->file, &path, error);
+    return trd_safetensors_open(&all->list.items[all->list.count++], &path, error);
 }
 
 static trd_status follow_index(trd_shards *all, const char *folder, trd_error *error)
@@ -83,7 +82,8 @@ trd_status trd_shards_open(trd_shards *all, const char *folder, trd_error *error
 void trd_shards_close(trd_shards *all)
 {
     for (size_t i = 0; i < all->list.count; i++)
-        trd_safetensors_close(&all->list.items[i].file);
+        trd_safetensors_close(&all->list.items[i]);
     free(all->list.items);
+    json_decref(all->places);
     json_decref(all->index);
 }

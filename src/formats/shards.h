@@ -5,17 +5,13 @@
 #include "common/array.h"
 #include "formats/safetensors.h"
 
-typedef struct trd_shard {
-    const char *name; // as the index gives it
-    trd_safetensors file;
-} trd_shard;
-
 // A zeroed one is empty.
 typedef struct trd_shards {
-    TRD_ARRAY(trd_shard) list;
+    TRD_ARRAY(trd_safetensors) list;
     trd_path index_path;
-    json_t *index; // NULL if there is one file
-    json_t *map;   // within the index: from each tensor's name to its shard's
+    json_t *index;  // NULL if there is one file
+    json_t *map;    // within the index: from each tensor's name to its shard's
+    json_t *places; // from each shard's name to its place in the list
 } trd_shards;
 
 // Close them even after a failure.

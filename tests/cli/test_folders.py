@@ -1,5 +1,6 @@
 """Model folders as users copy and edit them."""
 
+import os
 import shutil
 
 import pytest
@@ -39,11 +40,22 @@ def test_files_saved_on_windows(run, folder):
     assert run().stdout == expected
 
 
+def test_any_bytes_in_a_path(run, folder, tmp_path):
+    expected = run().stdout
+    odd = folder.rename(tmp_path / os.fsdecode(b" %s\\'\"\xe9\n\x1b[2J="))
+    assert run(model=os.fsencode(odd)).stdout == expected
+    (odd / "config.json").unlink()
+    said = run(model=os.fsencode(odd), check=False).stderr
+    assert "/ %s\\'\"?  [2J=/config.json: No such file" in said
+
+
 @pytest.mark.parametrize("name", ["config.json", "tokenizer.json", *SETTINGS])
 @pytest.mark.parametrize(
     ("content", "complaint"),
     [
         ("{}".encode("utf-16"), ": the file is UTF-16; save it as UTF-8"),
+        ("{}".encode("utf-16-le"), ": the file is UTF-16; save it as UTF-8"),
+        ('{\n"é": 1}'.encode("cp1252"), ", line 2: invalid UTF-8 (0xE9); save the file as UTF-8"),
         (b'{\n"a": 1,\n}', ", line 3: invalid JSON"),
         (b"", ", line 1: invalid JSON"),
         (LFS_POINTER, ": the file is only a Git LFS pointer"),

@@ -134,6 +134,36 @@ def test_what_shapes_the_prompt(generate, tmp_path):
     assert generate("a", "--chat-template", tmp_path / "t.jinja").stdout == "örld-世!"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_prompt_and_a_template_as_windows_saves_them(generate, tmp_path, encoding):
+    template = tmp_path / "t.jinja"
+    template.write_text(
+        "{% if messages[0].content == 'é\n\nb' %}\nw{% endif %}\n", encoding, newline="\r\n"
+    )
+    for prompt in ["é\r\n\r\nb\r\n", "é\n\nb"]:
+        result = generate("--chat-template", template, input=prompt.encode(encoding))
+        assert result.stdout == "örld-世!"
+    assert prompt_tokens(generate("--raw", input="a\rb\r\n".encode(encoding))) == len("a\rb\n")
+
+
+@pytest.mark.parametrize(
+    ("data", "complaint"),
+    [
+        ("w\n".encode("utf-16-le"), ", line 1: a NUL byte"),
+        (b"w\ncaf\xe9", ", line 2: invalid UTF-8"),
+        ((b"w" * 2**20 + b"\n") * 64, ", line 64: the text has more than 64 MiB"),
+    ],
+    ids=["NUL", "cp1252", "large"],
+)
+def test_a_prompt_or_a_template_that_is_no_text(generate, tmp_path, data, complaint):
+    assert f"standard input{complaint}" in generate("--raw", input=data, check=False).stderr
+    template = tmp_path / "t.jinja"
+    template.write_bytes(data)
+    assert f"t.jinja{complaint}" in generate("a", "--chat-template", template, check=False).stderr
+    template.write_bytes(b"")
+    assert "is empty" in generate("a", "--chat-template", template, check=False).stderr
+
+
 def test_text_is_whole_characters_wherever_it_is_cut(generate):
     for count in (6, 7, 12, 13, 14):
         expected = REPLY.encode()[:count].decode(errors="replace")

@@ -29,6 +29,12 @@ def test_random_lines_across_read_blocks(read_texts, encoding):
     assert read_texts("-i", "-", input=data) == texts
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_joined_files_and_doubled_carriage_returns(read_texts, encoding):
+    data = b"".join(part.encode(encoding) for part in ["a\r\n", "b\r\r\n", "c\n", ""])
+    assert read_texts("-i", "-", input=data) == list("abc")
+
+
 def test_threads_keep_the_order_and_stop_at_a_bad_line(treadle, tiny, read_texts, tmp_path):
     texts = [f"{i} " * (i % 50) for i in range(5000)]
     path, data = tmp_path / "many.txt", "".join(f"{text}\n" for text in texts).encode()

@@ -165,7 +165,9 @@ BAD_FOLDERS = [
     ({CONFIG: {"chat_template": "a", "bos_token": 1}}, '"bos_token" must be a string'),
     ({CONFIG: "{"}, "tokenizer_config.json, line 1: invalid JSON"),
     ({FILE: "\n{% if %}"}, "chat_template.jinja: chat template: line 2: expected an expression"),
-    ({FILE: "a\udcff"}, "invalid UTF-8 at byte offset 1"),
+    ({FILE: "\na\udcff"}, "chat_template.jinja, line 2: invalid UTF-8 (0xFF)"),
+    ({FILE: "a\0b\0"}, "chat_template.jinja: the file is UTF-16"),
+    ({FILE: "{{ raise_exception('a\n\x1b[2J\x9b\x7fé') }}"}, "a  [2J   é"),
 ]
 
 

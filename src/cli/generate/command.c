@@ -1,9 +1,10 @@
 // `treadle generate`: one prompt, a conversation or a batch.
 #include <errno.h>
-#include <stdio.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "cli/generate/options.h"
+#include "cli/lines.h"
 #include "cli/model.h"
 #include "common/fail.h"
 #include "common/utf8_check.h"
@@ -17,32 +18,46 @@ typedef struct job {
     trd_writer writer;
 } job;
 
-// Reads all of a file, less a byte-order mark, and puts a NUL after it.
-static trd_status read_all(FILE *file, const char *name, trd_bytes *text, trd_error *error)
+static trd_status add_line(trd_lines *lines, trd_bytes *text, bool *end, trd_error *error)
 {
-    char block[1 << 16];
-    for (size_t size; file && (size = fread(block, 1, sizeof block, file)) > 0;) {
-        size_t mark =
-            text->count == 0 && size >= 3 && memcmp(block, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-        if (text->count + size > (size_t)LARGEST_TEXT_MIB << 20)
-            return TRD_FAIL(error, TRD_BAD_FILE, "%s has more than %d MiB", name, LARGEST_TEXT_MIB);
-        if (!trd_bytes_append(text, trd_span_of(block + mark, size - mark)))
-            return TRD_NO_MEMORY(error);
-    }
-    if (!file || ferror(file))
-        return TRD_FAIL(error, TRD_IO, "cannot read %s: %s", name, strerror(errno));
-    if (!TRD_PUSH(*text, '\0'))
-        return TRD_NO_MEMORY(error);
-    text->count--;
-    return trd_within(name, trd_utf8_check(text->items, text->count, error), error);
+    const char *line;
+    size_t length;
+    TRD_TRY(trd_lines_next(lines, &line, &length, error));
+    *end = !line || !trd_lines_had_end(lines);
+    TRD_TRY(trd_utf8_check(line, length, error));
+    if (text->count + length > (size_t)LARGEST_TEXT_MIB << 20)
+        return TRD_FAIL(error, TRD_BAD_FILE, "the text has more than %d MiB", LARGEST_TEXT_MIB);
+    bool added = (!line || trd_bytes_append(text, trd_span_of(line, length))) &&
+                 TRD_PUSH(*text, *end ? '\0' : '\n');
+    text->count -= added && *end;
+    return added ? TRD_OK : TRD_NO_MEMORY(error);
+}
+
+// Reads all of a file as UTF-8 with LF line ends, however it was saved, and puts a NUL after it.
+static trd_status read_all(int descriptor, const char *name, trd_bytes *text, trd_error *error)
+{
+    trd_lines *lines;
+    TRD_TRY(trd_lines_create(descriptor, &lines, error));
+    trd_status status = TRD_OK;
+    size_t line = 0;
+    for (bool end = false; status == TRD_OK && !end; line++)
+        status = add_line(lines, text, &end, error);
+    trd_lines_destroy(lines);
+    return status == TRD_OK
+               ? TRD_OK
+               : TRD_FAIL(error, status, "%s, line %zu: %s", name, line, error->message);
 }
 
 static trd_status read_template(job *j, trd_error *error)
 {
-    FILE *file = fopen(j->options.template_path, "rb");
-    trd_status status = read_all(file, j->options.template_path, &j->template_text, error);
-    if (file)
-        fclose(file);
+    const char *path = j->options.template_path;
+    int descriptor = open(path, O_RDONLY);
+    if (descriptor < 0)
+        return TRD_FAIL(error, TRD_IO, "cannot read %s: %s", path, strerror(errno));
+    trd_status status = read_all(descriptor, path, &j->template_text, error);
+    close(descriptor);
+    if (status == TRD_OK && j->template_text.count == 0)
+        return TRD_FAIL(error, TRD_BAD_FILE, "%s: the chat template is empty", path);
     j->writer.template_text = j->template_text.items;
     return status;
 }
@@ -55,10 +70,12 @@ static trd_status read_prompt(const trd_call *call, job *j, trd_error *error)
         return trd_within("the prompt", trd_utf8_check(j->prompt.items, j->prompt.count, error),
                           error);
     }
-    TRD_TRY(read_all(stdin, "standard input", &j->prompt, error));
+    TRD_TRY(read_all(STDIN_FILENO, "standard input", &j->prompt, error));
     if (j->prompt.count == 0)
         trd_usage_error(call, "no prompt: give one as an argument or on standard input, or a file "
                               "of them with -i");
+    // The last line's end is no part of a message, but a raw text goes on after it.
+    j->prompt.count -= !j->writer.raw && j->prompt.items[j->prompt.count - 1] == '\n';
     return TRD_OK;
 }
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/model.h"
+#include "common/json_problem.h"
 #include "common/utf8_check.h"
 
 // Gives the template's variables as the text of a JSON object.
@@ -13,7 +14,7 @@ static char *merge_variables(const trd_call *call, const char *given, bool no_th
     json_t *variables = json_loads(given ? given : "{}", JSON_DECODE_ANY, &problem);
     if (!json_is_object(variables))
         trd_usage_error(call, "--variables takes a JSON object, as in '{\"name\": true}': %s",
-                        variables ? "this is another value" : problem.text);
+                        variables ? "this is another value" : trd_json_problem(&problem));
     if (no_think)
         json_object_set_new(variables, "enable_thinking", json_false());
     char *text = json_dumps(variables, 0);

@@ -4,6 +4,7 @@
 #include "formats/gguf/header.h"
 
 enum {
+    MOST_KEYS = 1 << 16, // a model has under a hundred
     LONGEST_KEY = 255,
     LEAST_KEY_SIZE = 8 + 1 + 4 + 1, // a name of one byte, with a value of one
 };
@@ -107,6 +108,9 @@ trd_status trd_gguf_read_keys(trd_gguf *file, trd_cursor *cursor, uint64_t count
     if (!trd_cursor_holds(cursor, count, LEAST_KEY_SIZE))
         return TRD_FAIL(error, TRD_BAD_FILE, "it claims %llu keys, in %zu bytes" TRD_DAMAGED,
                         (unsigned long long)count, file->mapping.size);
+    if (count > MOST_KEYS)
+        return TRD_FAIL(error, TRD_BAD_FILE, "it claims %llu keys, and the limit is %d" TRD_DAMAGED,
+                        (unsigned long long)count, MOST_KEYS);
     file->keys = json_object();
     if (!file->keys)
         return TRD_NO_MEMORY(error);

@@ -3,7 +3,10 @@
 
 #include "formats/gguf/header.h"
 
-enum { LEAST_ENTRY_SIZE = 8 + 1 + 4 + 4 + 8 }; // a name of one byte, and no dimensions
+enum {
+    MOST_TENSORS = 1 << 20,               // far more than the most layers can use
+    LEAST_ENTRY_SIZE = 8 + 1 + 4 + 4 + 8, // a name of one byte, and no dimensions
+};
 
 static trd_status count_bytes(trd_gguf_tensor *tensor, trd_error *error)
 {
@@ -87,6 +90,10 @@ trd_status trd_gguf_read_tensors(trd_gguf *file, trd_cursor *cursor, uint64_t co
     if (!trd_cursor_holds(cursor, count, LEAST_ENTRY_SIZE))
         return TRD_FAIL(error, TRD_BAD_FILE, "it claims %llu tensors, in %zu bytes" TRD_DAMAGED,
                         (unsigned long long)count, file->mapping.size);
+    if (count > MOST_TENSORS)
+        return TRD_FAIL(error, TRD_BAD_FILE,
+                        "it claims %llu tensors, and the limit is %d" TRD_DAMAGED,
+                        (unsigned long long)count, MOST_TENSORS);
     file->tensors = calloc((size_t)count + 1, sizeof *file->tensors);
     if (!file->tensors)
         return TRD_NO_MEMORY(error);

@@ -95,14 +95,11 @@ static trd_status read_template_file(trd_chat *chat, int use, const char *folder
     TRD_TRY(trd_path_join(folder, uses[use].file, &path, error));
     if (!trd_path_exists(&path))
         return TRD_OK;
-    trd_mapping file;
-    TRD_TRY(trd_mapping_open(path.text, &file, error));
-    size_t length;
-    const char *text = trd_json_text(&file, &length);
-    trd_status status = trd_within(path.text, trd_refuse_lfs_pointer(&file, error), error);
-    if (status == TRD_OK && length > 0)
-        status = add_template(chat, use, trd_span_of(text, length), path.text, error);
-    trd_mapping_close(&file);
+    trd_text_file file;
+    TRD_TRY(trd_text_file_open(path.text, &file, error));
+    trd_span text = trd_span_of(file.text, file.length);
+    trd_status status = file.length > 0 ? add_template(chat, use, text, path.text, error) : TRD_OK;
+    trd_mapping_close(&file.mapping);
     return status;
 }
 

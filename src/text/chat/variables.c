@@ -1,6 +1,7 @@
 // The variables that a template is given, as in transformers' apply_chat_template.
 #include <stdio.h>
 
+#include "common/json_problem.h"
 #include "common/numbers.h"
 #include "common/utf8_check.h"
 #include "text/chat/chat.h"
@@ -77,7 +78,7 @@ static trd_status parse(const char *text, json_t **variables, trd_error *error)
     *variables = json_loads(text ? text : "{}", JSON_ALLOW_NUL | JSON_DECODE_ANY, &problem);
     if (!*variables)
         return TRD_FAIL(error, TRD_INVALID, "the template's variables, line %d: invalid JSON (%s)",
-                        problem.line, problem.text);
+                        problem.line, trd_json_problem(&problem));
     if (!json_is_object(*variables))
         return TRD_FAIL(error, TRD_INVALID, "the template's variables are not a JSON object");
     return TRD_OK;

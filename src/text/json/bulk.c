@@ -1,6 +1,5 @@
 #include "text/json/bulk.h"
 
-#include "common/utf8_check.h"
 #include "formats/files.h"
 #include "formats/json.h"
 
@@ -151,13 +150,10 @@ static json_t *parse_around_cuts(trd_span file)
 trd_status trd_bulk_load(const char *path, json_t **root, trd_error *error)
 {
     *root = NULL;
-    trd_mapping file;
-    TRD_TRY(trd_mapping_open(path, &file, error));
-    size_t length;
-    const char *text = trd_json_text(&file, &length);
-    if (trd_utf8_valid_length(text, length) == length)
-        *root = parse_around_cuts(trd_span_of(text, length));
-    trd_mapping_close(&file);
+    trd_text_file file;
+    TRD_TRY(trd_text_file_open(path, &file, error));
+    *root = parse_around_cuts(trd_span_of(file.text, file.length));
+    trd_mapping_close(&file.mapping);
     if (*root)
         return TRD_OK;
     // Reading the whole file the slow way names the fault and its line. If there is none, it was
