@@ -139,6 +139,8 @@ def borrow(name: str, source: Any) -> Array:
     """A view of an argument's memory."""
     if isinstance(source, np.ndarray):
         data, dtype = np.asarray(source), source.dtype.name
+        if data.dtype.kind in "SUT":
+            raise InvalidError(f"{name} holds text, and must hold numbers")
         if dtype in dlpack.STAND_INS:  # from ml_dtypes, whose names are PyTorch's
             data = data.view(dlpack.STAND_INS[dtype])
         return Array(name, data, dtype)

@@ -110,6 +110,8 @@ def scaled_dot_product_attention(
         method        forces one way to divide the work; the results agree
         return_lse    also returns log(sum(exp(scores))), float32 [..., heads, L]
     """
+    if isinstance(is_causal, float):  # PyTorch has dropout_p in this place
+        raise InvalidError(f"is_causal is {is_causal}, and must be a bool: there is no dropout_p")
     given = borrow("q", q), borrow("k", k), borrow("v", v)
     queries, keys, values = broadcast_heads(*given, enable_gqa)
     rows = queries.shape[:-1]

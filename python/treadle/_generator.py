@@ -25,9 +25,9 @@ class Options(TypedDict, total=False):
     min_p: float | None
     repetition_penalty: float | None
     seed: int | None
-    stop: str | Sequence[str]
+    stop: str | Sequence[str] | None
     raw: bool
-    variables: Mapping[str, Any]
+    variables: Mapping[str, Any] | None
 
 
 def _describe_request(options: Options) -> runner.GenerateDesc:
@@ -38,8 +38,9 @@ def _describe_request(options: Options) -> runner.GenerateDesc:
     runner.generate_desc_init(desc, sizeof(desc))
     set_options(desc, **{name: value for name, value in options.items() if hasattr(desc, name)})
     desc.continues_prompt = bool(options.get("raw"))
-    stop = options.get("stop", ())
-    stops = [c_string("stop", text) for text in ([stop] if isinstance(stop, str) else stop)]
+    stop = options.get("stop")
+    listed = () if stop is None else [stop] if isinstance(stop, str) else stop
+    stops = [c_string("stop", text) for text in listed]
     desc.stops, desc.stop_count = (c_char_p * len(stops))(*stops), len(stops)
     return desc
 
@@ -99,7 +100,8 @@ class Generator(Model):
     ) -> str | list[str]:
         """The reply to each prompt, in order. A single str gives a single reply.
 
-        A prompt is a user's message, or a list of {"role": ..., "content": ...}.
+        A prompt is a user's message, or a conversation: a list of {"role": ..., "content": ...}.
+        So a single conversation goes in as [conversation].
 
             raw          continues each text as it is, with no chat template
             variables    for the chat template, such as {"enable_thinking": False}
@@ -123,7 +125,8 @@ class Generator(Model):
 
     @contextmanager
     def _submitted(self, prompts: dict[str, Prompt], options: Options) -> Iterator[list[Request]]:
-        desc, seed = _describe_request(options), options.get("seed")
+        desc, variables = _describe_request(options), options.get("variables") or {}
+        seed = None if options.get("seed") is None else desc.seed
         requests: list[Request] = []
         try:
             with self._held() as session:
@@ -133,7 +136,7 @@ class Generator(Model):
                     if seed is not None:
                         desc.seed = (seed + index) % 2**63
                     requests.append(Request(name, self._queue))
-                    self._queue.submit(requests[-1], prompt, desc, options.get("variables", {}))
+                    self._queue.submit(requests[-1], prompt, desc, variables)
             yield requests
         finally:
             for request in requests:

@@ -117,7 +117,10 @@ def launch(device: str | None, descriptor: type[abi.Descriptor], **fields: objec
     with chosen.held():
         if isinstance(weights, Resident):
             if weights.key not in chosen.owned:
-                raise InvalidError(f"the weights were lost with {chosen.name}: make them again")
+                raise InvalidError(
+                    f"the weights were lost with {chosen.name}, by a fork or a failure of the"
+                    " device: make them again"
+                )
             desc.weights = weights.handle
         if anchor or chosen.name == "cpu":
             call = Call(chosen, desc, arrays, anchor.gpu if anchor else None)

@@ -5,7 +5,7 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from ctypes import Structure, c_bool, c_void_p
 from typing import Any, ClassVar, Literal, TypeVar
 
@@ -81,16 +81,29 @@ class Session:
     """An open model, on a device of its own."""
 
     def __init__(self, close_model: Callable[[c_void_p], None]) -> None:
-        self.lock = threading.RLock()
+        self._lock, self._next = threading.RLock(), threading.RLock()
         self.process = os.getpid()
         self.device, self.model, self.chat = c_void_p(), c_void_p(), c_void_p()
         self.path = b""
         self._close_model = close_model
 
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """For this thread alone, which may ask again meanwhile.
+
+        A thread that takes a plain lock for step after step gets it back before any other has woken
+        up. So whoever waits for this one holds `_next`, and the others queue behind that.
+        """
+        is_mine = self._lock._is_owned()  # type: ignore[attr-defined]
+        with ExitStack() as held:
+            with self._lock if is_mine else self._next:
+                held.enter_context(self._lock)
+            yield
+
     def close(self) -> None:
         if self.process != os.getpid():  # a forked child has none of the device's threads
             return
-        with self.lock:
+        with self.turn():
             closers = runner.chat_close, self._close_model, library.device_close
             for close, handle in zip(closers, (self.chat, self.model, self.device), strict=True):
                 if handle:
@@ -167,7 +180,7 @@ class Model:
         """Open, and for this thread alone."""
         while True:
             session = self._open()
-            with session.lock:
+            with session.turn():
                 if not session.model:  # another thread has just closed it
                     continue
                 try:
@@ -190,7 +203,7 @@ class Model:
             runner.Progress(lambda *_: not stop),
             runner.Opener(open_path),
         )
-        with session.lock:
+        with session.turn():
             if session.model:
                 return
             try:

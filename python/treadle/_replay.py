@@ -17,6 +17,7 @@ from operator import itemgetter
 from typing import Any
 
 import torch
+from torch._C import _len_torch_dispatch_stack, is_grad_enabled
 from torch._C._dynamo import guards
 
 from ._calls import Call
@@ -29,6 +30,7 @@ MOST_FORMS = 8  # under one key
 
 _TENSORS = {torch.Tensor, torch.nn.Parameter}
 _CONSTANTS = {type(None), bool, int, float, str, type, torch.dtype, torch.device}
+_SCALES = {"k_scale", "v_scale"}  # only an FP8 cache reads them, and the journal then tells
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,12 +60,14 @@ def _distinct(tensors: list[torch.Tensor]) -> list[torch.Tensor]:
 
 
 def _learn(launch: Call, arguments: dict[str, Any], returned: Any) -> _Replay | None:
-    """None if the launch used any memory but the start of an argument or a result."""
+    """None unless the launch used just the start of each argument and result."""
     results = [] if returned is None else [*returned] if type(returned) is tuple else [returned]
     if not all(type(result) is torch.Tensor and result.is_contiguous() for result in results):
         return None
     # Arguments may share their memory now and not next time, so it takes the name to tell them.
     given = {name: value for name, value in arguments.items() if type(value) in _TENSORS}
+    if given.keys() - _SCALES - {name for name, _ in launch.operands}:
+        return None  # an option came as a tensor, whose value is no part of the form
     tensors = [(name, tensor.data_ptr()) for name, tensor in given.items()]
     made = [result.data_ptr() for result in results]
     indices = []
@@ -99,7 +103,7 @@ def _record(key: tuple[Any, ...], name: str, args: tuple[Any, ...], kwargs: dict
 
 def call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Each line here costs a tenth of a microsecond or more, of the few that a call may take."""
-    parts: list[Any] = [name, torch.is_grad_enabled(), *kwargs]
+    parts: list[Any] = [name, is_grad_enabled(), _len_torch_dispatch_stack(), *kwargs]
     tensors, addresses = [], []
     for value in (*args, *kwargs.values()):
         kind = type(value)

@@ -14,6 +14,21 @@ Messages = Sequence[Mapping[str, Any]]
 Prompt = str | Messages
 
 
+def _as_json(prompt: Prompt, variables: Mapping[str, Any]) -> bytes:
+    """All that the chat template is given."""
+    if isinstance(prompt, Mapping):
+        raise InvalidError("this is one message, and a prompt is a str or a list of messages")
+    listed = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+    try:
+        messages = [{**message} for message in listed]
+    except TypeError:
+        raise InvalidError("a prompt is a str or a list of messages, each a dict") from None
+    try:
+        return json.dumps({**variables, "messages": messages}, allow_nan=False).encode()
+    except (TypeError, ValueError) as error:
+        raise InvalidError(f"the messages and variables must be JSON: {error}") from None
+
+
 class Request:
     """Iterating gives the pieces of its reply."""
 
@@ -28,13 +43,13 @@ class Request:
         return type(error)(f"{self.name}: {error}")
 
     def cancel(self) -> None:
-        with self._queue.lock:
+        with self._queue.turn():
             self._queue.cancel(self)
 
     def __iter__(self) -> Iterator[str]:
         is_finished = False
         while not is_finished:
-            with self._queue.lock:
+            with self._queue.turn():
                 if not self.pieces and not self.is_finished:
                     self._queue.step()
                 pieces, self.pieces, is_finished = self.pieces, [], self.is_finished
@@ -44,10 +59,10 @@ class Request:
 
 
 class Queue:
-    """Each method needs the lock."""
+    """Call each method in a turn."""
 
     def __init__(self, session: Session) -> None:
-        self._session, self.lock = session, session.lock
+        self._session, self.turn = session, session.turn
         self._device = session.device  # a session that is opened again has another
         self._running: dict[int, Request] = {}
         self._event = c_void_p()  # the next to hand out, so that an interrupt loses none
@@ -55,7 +70,7 @@ class Queue:
     def serves(self, session: Session) -> bool:
         return session.device is self._device and bool(self._device)
 
-    def _tokenize(self, messages: Messages, variables: Mapping[str, Any]) -> runner.Tokens:
+    def _tokenize(self, conversation: bytes) -> runner.Tokens:
         session, desc, tokens = self._session, runner.ConversationDesc(), runner.Tokens()
         if not session.chat:
             try:
@@ -63,13 +78,7 @@ class Queue:
             except Error as error:
                 raise type(error)(f"{error} (with raw=True, no template is needed)") from None
         runner.conversation_desc_init(desc, sizeof(desc))
-        try:
-            given = {**variables, "messages": [{**message} for message in messages]}
-            desc.variables = json.dumps(given).encode()
-        except (TypeError, ValueError) as error:
-            raise InvalidError(
-                f"a prompt is a str or a list of messages in JSON: {error}"
-            ) from None
+        desc.variables = conversation
         tokenizer = runner.generator_get_info(session.model).contents.tokenizer
         runner.chat_tokenize(session.chat, tokenizer, desc, tokens)
         return tokens
@@ -88,10 +97,7 @@ class Queue:
                 text = utf8("a raw prompt", prompt)
                 given = runner.Input(runner.InputKind.TEXT, text, len(text))
             else:
-                messages = (
-                    [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-                )
-                tokens = self._tokenize(messages, variables)
+                tokens = self._tokenize(_as_json(prompt, variables))
                 given = runner.Input(runner.InputKind.IDS, cast(tokens.ids, c_char_p), tokens.count)
             runner.generator_submit(self._session.model, desc, given, request.number)
             self._running[request.number.value] = request

@@ -18,6 +18,7 @@ _TYPES = {
     if hasattr(torch, name)
 }
 _TYPE_NAMES = {dtype: name for name, dtype in _TYPES.items()}
+_MAKE_FX = torch._C._TorchDispatchModeKey.PROXY
 
 
 def refuse_in_capture(what: str) -> None:
@@ -31,6 +32,12 @@ def refuse_gradients(name: str, tensor: torch.Tensor) -> None:
             f"{name} needs gradients, and Treadle computes none: detach() it, or use"
             " torch.inference_mode()"
         )
+
+
+def _refuse_tracing() -> None:
+    """These tracers would record the allocation of a result, and not the launch that fills it."""
+    if torch._C._get_tracing_state() or torch._C._get_dispatch_mode(_MAKE_FX):
+        raise UnsupportedError("torch.jit.trace and make_fx cannot see Treadle: use torch.compile")
 
 
 def _view_in_numpy(name: str, tensor: torch.Tensor) -> Array:
@@ -102,6 +109,7 @@ class TensorArray(Array):
 
 def borrow_tensor(name: str, tensor: torch.Tensor) -> Array:
     refuse_gradients(name, tensor)
+    _refuse_tracing()
     if tensor.is_neg():  # its memory has the other sign
         raise InvalidError(f"{name} is a lazily negated view: call resolve_neg() on it")
     if tensor.requires_grad or isinstance(tensor, torch.nn.Parameter):

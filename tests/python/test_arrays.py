@@ -200,6 +200,7 @@ def test_arguments_are_not_kept_alive():
         (heads().to_sparse(), "x cannot be shared through DLPack"),
         (heads().to(E4M3), "x is e4m3, and must be f32, f16 or bf16"),
         (heads().numpy().astype(object), "x is object"),
+        (heads().numpy().astype(str), "x holds text"),
         (heads().tolist(), "x is of type list, and must be an array"),
         (torch.zeros([1] * 7), "1 to 6 axes"),
         (torch.tensor(1.0), "1 to 6 axes"),

@@ -106,6 +106,30 @@ def test_streams_and_threads_share_a_generator(generator):
     assert first + "".join(stream) == expected[0]
 
 
+def test_a_thread_that_steps_on_and_on_lets_the_next_one_in(generator):
+    session, order = generator._session, []
+
+    def take_turn(name):
+        with session.turn(), session.turn():
+            order.append(name)
+
+    with session.turn():
+        (other := threading.Thread(target=take_turn, args=["other"])).start()
+        while session._next.acquire(blocking=False):
+            session._next.release()
+            other.join(0.001)
+        take_turn("within")
+    take_turn("again")
+    other.join()
+    assert order == ["within", "other", "again"]
+
+
+def test_options_may_be_none_or_from_numpy(generator):
+    options = {"max_tokens": 9, "temperature": 1}
+    reply = generator.generate("a", seed=np.int32(3), stop=None, variables=None, **options)
+    assert reply == generator.generate("a", seed=3, **options)
+
+
 def steps_something(generator):
     events = runner.c_void_p()
     runner.generator_step(generator._session.model, events)
@@ -175,7 +199,7 @@ def test_ctrl_c_stops_embedding(embedder, ctrl_c):
     with pytest.raises(KeyboardInterrupt):
         threading.Thread(target=interrupt, daemon=True).start()
         embedder.encode(texts)
-    with embedder._session.lock:
+    with embedder._session.turn():
         assert 0 < report.inputs < len(texts)
     assert embedder.encode(["a"]).shape == (1, 72)
 
@@ -246,7 +270,9 @@ def test_ctrl_c_stops_a_download(hub, ctrl_c, monkeypatch, tmp_path):
         (lambda e, g: e.encode(["a"], prompt="absent"), "absent"),
         (lambda e, g: e.encode(["a"], max_tokens=-1), "max_tokens is -1"),
         (lambda e, g: g.generate(["a", "b" * 1600]), r"prompts\[1\]: .*1500"),
-        (lambda e, g: g.generate([{"role": "user"}]), r"prompts\[0\]: .*list of messages"),
+        (lambda e, g: g.generate([{"role": "user"}]), r"prompts\[0\]: this is one message"),
+        (lambda e, g: g.generate([["a"]]), "list of messages, each a dict"),
+        (lambda e, g: g.generate("a", variables={"a": e}), "variables must be JSON"),
         (lambda e, g: g.generate([[]], raw=True), "a raw prompt is of type list"),
         (lambda e, g: g.generate("a", top_p=2), "top_p"),
         (lambda e, g: g.generate("a", stop="\0"), "stop has a NUL"),

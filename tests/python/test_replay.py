@@ -4,6 +4,7 @@ import pytest
 import torch
 from dice import E4M3, Dice
 from samples import NAMES, UNREPEATABLE, assert_as_on_the_cpu, assert_same, sample
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import treadle
 from treadle import _library as library
@@ -56,6 +57,19 @@ def test_what_the_host_reads_or_converts_is_not_repeated(place):
         treadle.convert_fp8(out, narrow, torch.tensor(float(value), device=place))
         assert out.tolist() == [value] * 8
         assert torch.equal(treadle.rope(x, positions), treadle.rope(x, positions.int()))
+
+
+def test_an_option_in_a_tensor_is_read_each_time(place):
+    x = torch.ones(8, device=place)
+    for value in 2.0, 3.0:
+        scale = torch.tensor(value, device=place)
+        assert treadle.elementwise("scale", x, scale=scale).tolist() == [value] * 8
+
+
+def test_a_tracer_that_would_miss_the_launch_is_refused():
+    treadle.softmax(torch.ones(8))
+    with pytest.raises(treadle.UnsupportedError, match="make_fx.*torch.compile"):
+        make_fx(lambda x: treadle.softmax(x))(torch.ones(8))
 
 
 def test_each_matrix_is_its_own_form(place, plans):

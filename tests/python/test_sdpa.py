@@ -291,6 +291,7 @@ def test_70000_sequences(slow_device):
         ({"alibi_slopes": [1.0]}, r"alibi_slopes is \[1\], and must be \[4\]"),
         ({"alignment": "left"}, "alignment is 'left', and must be one of ends, starts"),
         ({"method": "flash"}, "method is 'flash'"),
+        ({"is_causal": 0.0, "scale": True}, "there is no dropout_p"),
         ({"window": -1}, "window is -1"),
         ({"window": 2**64}, "window is 18446744073709551616, which is out of range"),
         ({"window": 1.5}, "window is 1.5, and must be an integer"),
