@@ -26,7 +26,8 @@ static void bind(const trd_python_call *call, const trd_python_memory *memory, b
 {
     for (uint32_t i = 0; i < call->count; i++) {
         trd_tensor *tensor = (trd_tensor *)((char *)call->op + call->places[i]);
-        held->operands[i] = borrowed(call, memory->operands[i], call->spans[i]);
+        // The array's own library has made sure that the view lies within its memory.
+        held->operands[i] = borrowed(call, memory->operands[i], INT64_MAX);
         tensor->buffer = &held->operands[i];
     }
     held->scratch = borrowed(call, memory->scratch, trd_plan_scratch_size(call->plan));

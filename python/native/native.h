@@ -17,7 +17,6 @@ typedef struct trd_python_call {
     bool on_cuda; // and else on the CPU
     uint32_t count;
     uint64_t places[TRD_PYTHON_MAX_OPERANDS]; // of each tensor, in bytes from `op`
-    uint64_t spans[TRD_PYTHON_MAX_OPERANDS];  // the bytes that each one covers
 } trd_python_call;
 
 // The addresses of one launch.

@@ -294,5 +294,5 @@ class PythonCall(Structure):
         *each(c_void_p, "device plan op"),
         ("on_cuda", c_bool),
         ("count", c_uint32),
-        *each(c_uint64 * PYTHON_MAX_OPERANDS, "places spans"),
+        *each(c_uint64 * PYTHON_MAX_OPERANDS, "places"),
     ]

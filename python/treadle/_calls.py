@@ -8,34 +8,37 @@ from typing import Any
 
 from . import _abi as abi
 from . import _library as library
-from ._arrays import Array
 from ._devices import Device
-from ._operands import span_of, tensor_of
 
 
 class Call:
-    """Make it with the device held. `gpu` is the CUDA device whose current stream it joins."""
+    """Make it with the device held. `gpu` is the CUDA device whose current stream it joins.
+
+    `names` has the array's name for each tensor that `desc` describes, in the order of `addresses`.
+    """
 
     def __init__(
-        self, device: Device, desc: abi.Descriptor, arrays: dict[str, Array], gpu: int | None
+        self,
+        device: Device,
+        desc: abi.Descriptor,
+        names: dict[str, str],
+        addresses: Sequence[int],
+        gpu: int | None,
     ) -> None:
         self.device, self.gpu, self._key = device, gpu, object()
-        self.operands = [(array.name, array.address) for array in arrays.values()]
-        self._desc, self._error = desc, abi.Error()
+        self.desc, self.names, self.addresses = desc, names, addresses
+        self._error = abi.Error()
         self._native = native = abi.PythonCall(
-            device=device.handle, op=addressof(desc), on_cuda=gpu is not None, count=len(arrays)
+            device=device.handle, op=addressof(desc), on_cuda=gpu is not None, count=len(names)
         )
-        for index, (field, array) in enumerate(arrays.items()):
-            setattr(desc, field, tensor_of(array))
-            native.places[index] = getattr(type(desc), field).offset
-            native.spans[index] = span_of(array)
+        native.places = tuple([getattr(type(desc), field).offset for field in names])
         if gpu is not None:  # the device's own would be shared by all streams and graphs
             desc.op.flags = abi.OP_CALLER_SCRATCH
             self._torch = sys.modules["torch"]._C
 
-        self._pack = struct.Struct(f"{2 + len(arrays)}Q").pack
+        self._pack = struct.Struct(f"{2 + len(names)}Q").pack
         self._native_address, self._error_address = addressof(native), addressof(self._error)
-        library.python_plan(native, self._pack(0, 0, *(address for _, address in self.operands)))
+        library.python_plan(native, self._pack(0, 0, *addresses))
         plan = native.plan
         device.owned[self._key] = lambda: library.plan_destroy(plan)
         self._scratch_size = 0 if gpu is None else library.plan_scratch_size(plan)

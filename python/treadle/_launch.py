@@ -20,6 +20,17 @@ from ._journal import journal
 from ._operands import Operand, span_of, tensor_of
 
 
+def _run_in_place(
+    device: Device, desc: abi.Descriptor, arrays: dict[str, Array], gpu: int | None
+) -> None:
+    for field, array in arrays.items():
+        setattr(desc, field, tensor_of(array))
+    names = {field: array.name for field, array in arrays.items()}
+    call = Call(device, desc, names, [array.address for array in arrays.values()], gpu)
+    call.run(call.addresses)
+    journal.note(call)
+
+
 def _read_back(buffer: c_void_p, array: Array) -> None:
     size = span_of(array)
     if size == array.size * array.itemsize:
@@ -123,9 +134,7 @@ def launch(device: str | None, descriptor: type[abi.Descriptor], **fields: objec
                 )
             desc.weights = weights.handle
         if anchor or chosen.name == "cpu":
-            call = Call(chosen, desc, arrays, anchor.gpu if anchor else None)
-            call.run([address for _, address in call.operands])
-            journal.note(call)
+            _run_in_place(chosen, desc, arrays, anchor.gpu if anchor else None)
         else:
             _run_on_copies(chosen, desc, operands)
     for operand in operands.values():

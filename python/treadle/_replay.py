@@ -10,7 +10,8 @@ key, and the guards that torch.compile uses choose among the forms under it.
 """
 
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from operator import itemgetter
@@ -22,8 +23,12 @@ from torch._C._dynamo import guards
 
 from ._calls import Call
 from ._dispatch import operators
+from ._errors import InvalidError
+from ._growing import Growing, grown, what_grows
 from ._journal import journal
 from ._weights import Weights
+
+Key = tuple[Any, ...]
 
 MOST_KEYS = 4096  # of about 4 KB each. Decoding from a growing cache brings a new one each step
 MOST_FORMS = 8  # under one key
@@ -41,7 +46,27 @@ class _Replay:
     pick: Callable[[list[int]], Any]  # the operands' addresses, of the arguments' and the results'
 
 
-_replays: OrderedDict[tuple[Any, ...], list[_Replay]] = OrderedDict()
+@dataclass(frozen=True, slots=True)
+class _Pattern:
+    """A replay of attention, from which those for other numbers of keys are made."""
+
+    fits: Callable[..., bool]  # with any number of keys
+    replay: _Replay
+    growing: list[Growing]
+
+
+_replays: OrderedDict[Key, list[_Replay]] = OrderedDict()
+_patterns: OrderedDict[Key, list[_Pattern]] = OrderedDict()  # under keys that lack the shapes
+
+
+def _keep(table: OrderedDict[Key, list[Any]], key: Key, form: object) -> None:
+    table[key] = [form, *table.get(key, [])][:MOST_FORMS]
+    if len(table) > MOST_KEYS:
+        table.popitem(last=False)
+
+
+def _without_shapes(key: Key) -> Key:
+    return tuple([part for part in key if type(part) is not torch.Size])
 
 
 def _allocator(result: torch.Tensor) -> Callable[[], torch.Tensor]:
@@ -59,32 +84,43 @@ def _distinct(tensors: list[torch.Tensor]) -> list[torch.Tensor]:
     return [x.detach() if any(x is y for y in tensors[:i]) else x for i, x in enumerate(tensors)]
 
 
-def _learn(launch: Call, arguments: dict[str, Any], returned: Any) -> _Replay | None:
+def _guard(tensors: list[torch.Tensor], growing: Sequence[Growing] = ()) -> Callable[..., bool]:
+    """Tells whether others have the form of these, but for the length and strides of what grows."""
+    sizes: Any = None
+    strides: Any = None
+    if growing:
+        sizes, strides = [[*x.shape] for x in tensors], [[*x.stride()] for x in tensors]
+        for each in growing:
+            sizes[each.index][each.axis] = None
+            strides[each.index] = [None] * len(strides[each.index])
+    return guards.TensorGuards(
+        *_distinct(tensors), dynamic_dims_sizes=sizes, dynamic_dims_strides=strides
+    ).check
+
+
+def _learn(launch: Call, given: dict[str, torch.Tensor], returned: Any) -> _Replay | None:
     """None unless the launch used just the start of each argument and result."""
     results = [] if returned is None else [*returned] if type(returned) is tuple else [returned]
     if not all(type(result) is torch.Tensor and result.is_contiguous() for result in results):
         return None
-    # Arguments may share their memory now and not next time, so it takes the name to tell them.
-    given = {name: value for name, value in arguments.items() if type(value) in _TENSORS}
-    if given.keys() - _SCALES - {name for name, _ in launch.operands}:
+    if given.keys() - _SCALES - {*launch.names.values()}:
         return None  # an option came as a tensor, whose value is no part of the form
+    # Arguments may share their memory now and not next time, so it takes the name to tell them.
     tensors = [(name, tensor.data_ptr()) for name, tensor in given.items()]
     made = [result.data_ptr() for result in results]
     indices = []
-    for name, address in launch.operands:
+    for name, address in zip(launch.names.values(), launch.addresses, strict=True):
         if address and (name, address) in tensors:
             indices.append(tensors.index((name, address)))
         elif address and address in made:
             indices.append(len(tensors) + made.index(address))
         else:
             return None
-    fits = guards.TensorGuards(
-        *_distinct([*given.values()]), dynamic_dims_sizes=None, dynamic_dims_strides=None
-    ).check
+    fits = _guard([*given.values()])
     return _Replay(fits, launch, [*map(_allocator, results)], itemgetter(*indices))
 
 
-def _record(key: tuple[Any, ...], name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _record(key: Key, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     function, parameters, _ = operators[name]
     entries: list[Call | None] = []
     journal.entries = entries
@@ -94,11 +130,28 @@ def _record(key: tuple[Any, ...], name: str, args: tuple[Any, ...], kwargs: dict
         journal.entries = None
     if len(entries) == 1 and entries[0]:
         arguments = dict(zip(parameters, args, strict=False), **kwargs)
-        if replay := _learn(entries[0], arguments, returned):
-            _replays[key] = [replay, *_replays.get(key, [])][:MOST_FORMS]
-            if len(_replays) > MOST_KEYS:
-                _replays.popitem(last=False)
+        given = {name: value for name, value in arguments.items() if type(value) in _TENSORS}
+        if replay := _learn(entries[0], given, returned):
+            _keep(_replays, key, replay)
+            if growing := what_grows(name, replay.launch, given):
+                pattern = _Pattern(_guard([*given.values()], growing), replay, growing)
+                _keep(_patterns, _without_shapes(key), pattern)
     return returned
+
+
+def _grow(key: Key, tensors: list[torch.Tensor]) -> list[_Replay]:
+    """The replay of a call that differs from an earlier one only in its number of keys, if so."""
+    for pattern in _patterns.get(_without_shapes(key), ()):
+        if pattern.fits(*_distinct(tensors)):
+            earlier = pattern.replay
+            results = [allocate() for allocate in earlier.results]  # a plan looks at addresses
+            addresses = earlier.pick([x.data_ptr() for x in (*tensors, *results)])
+            with suppress(InvalidError), earlier.launch.device.held():  # left to the full checks
+                launch = grown(earlier.launch, pattern.growing, tensors, addresses)
+                replay = _Replay(_guard(tensors), launch, earlier.results, earlier.pick)
+                _keep(_replays, key, replay)
+                return [replay]
+    return []
 
 
 def call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -123,7 +176,7 @@ def call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
             break
     else:
         key = tuple(parts)
-        for replay in _replays.get(key, ()):
+        for replay in _replays.get(key) or _grow(key, tensors):
             if replay.fits(*tensors) or replay.fits(*_distinct(tensors)):
                 results = []
                 for allocate in replay.results:

@@ -219,7 +219,7 @@ def caches_of(dtype, shape=(2, 8, 1, 16)):
         ({"kv_cache_dtype": "int8"}, "'int8', and must be one of auto, fp8, fp8_e4m3, fp8_e5m2"),
         ({"k_scale": 0.0}, "k_scale is 0"),
         ({"v_scale": torch.ones(2)}, r"v_scale is \[2\], and must be a single number"),
-        ({"v_scale": "1"}, "v_scale is str"),
+        ({"v_scale": "1"}, "v_scale holds text"),
         ({"slot_mapping": [0, 1, 2, 3]}, r"\[4\]"),
     ],
 )

@@ -11,12 +11,17 @@ from treadle import _library as library
 from treadle import _replay as replay
 
 
+def forget():
+    replay._replays.clear()
+    replay._patterns.clear()
+
+
 @pytest.fixture(autouse=True)
 def plans(monkeypatch):
     """Gets an entry for each plan that is made."""
     made, plan = [], library.python_plan
     monkeypatch.setattr(library, "python_plan", lambda *both: made.append(plan(*both)))
-    replay._replays.clear()
+    forget()
     return made
 
 
@@ -26,7 +31,7 @@ def test_a_repeated_form_is_not_planned_again(name, place, plans):
     planned = len(plans)
     second = sample(name, 1).to(place).run()
     assert len(plans) == (2 * planned if name in UNREPEATABLE else 1)
-    replay._replays.clear()
+    forget()
     assert_same(second, sample(name, 1).to(place).run())
     assert_as_on_the_cpu(first, name, 0)
     assert_as_on_the_cpu(second, name, 1)
@@ -94,6 +99,66 @@ def test_a_repeated_form_is_still_checked(place):
     treadle.swap_blocks(pages[:2], pages[2:], pairs)
     with pytest.raises(treadle.InvalidError, match="overlaps"):
         treadle.swap_blocks(pages[:2], pages[1:3], pairs)
+
+
+@pytest.fixture
+def full_calls(monkeypatch):
+    """Gets an entry for each call that goes through all of Python's checks."""
+    made, record = [], replay._record
+    monkeypatch.setattr(replay, "_record", lambda *all: made.append(all[0]) or record(*all))
+    return made
+
+
+def decode(name, length, layout, place, kv_batch=2):
+    """A step over so many keys, under a mask."""
+    dice = Dice(length)
+    q, cache = dice.normal(2, 4, 1, 64), dice.normal(2, kv_batch, 2, 1100, 64)
+    k, v = map(layout, cache.half().to(place)[..., :length, :])
+    q, mask = q.half().to(place), (dice.uniform_tensor(2, 1, 1, length) < 0.8).to(place)
+    if name == "attention":
+        heads = (each.transpose(1, 2) for each in (q, k, v))
+        return treadle.attention(*heads, mask=mask, return_lse=True)
+    return treadle.scaled_dot_product_attention(q, k, v, mask, enable_gqa=True, return_lse=True)
+
+
+@pytest.mark.parametrize("layout", [torch.detach, torch.Tensor.contiguous], ids=["sliced", "new"])
+@pytest.mark.parametrize("name", ["attention", "scaled_dot_product_attention"])
+def test_a_growing_cache_is_checked_once(name, layout, place, full_calls):
+    lengths = 1, 2, 16, 17, 17, 1100, 3
+    steps = [decode(name, length, layout, place) for length in lengths]
+    assert len(full_calls) == 1
+    for length, step in zip(lengths, steps, strict=True):
+        forget()
+        assert_same(step, decode(name, length, layout, place))
+
+
+def test_keys_that_python_must_broadcast_or_copy_still_grow(place):
+    def with_gaps(heads):
+        return heads.repeat_interleave(2, -1)[..., ::2]
+
+    calls = [(4, torch.clone, 1), (5, torch.clone, 1), (6, torch.clone, 2), (7, with_gaps, 2)]
+    steps = [decode("scaled_dot_product_attention", n, lay, place, b) for n, lay, b in calls]
+    for (n, lay, b), step in zip(calls, steps, strict=True):
+        forget()
+        assert_same(step, decode("scaled_dot_product_attention", n, lay, place, b))
+
+
+@pytest.mark.parametrize(
+    ("k", "v", "mask", "message"),
+    [
+        ((4, 6), (4, 7), 6, "one number of tokens"),
+        ((4, 6), (4, 6), 5, "does not broadcast"),
+        ((2, 6), (2, 6), 6, "enable_gqa"),
+    ],
+)
+def test_a_grown_cache_is_still_checked(k, v, mask, message):
+    def attend(k, v, mask):
+        heads = (torch.ones(1, *shape, 8) for shape in ((4, 1), k, v))
+        return treadle.scaled_dot_product_attention(*heads, torch.ones(mask))
+
+    attend((4, 5), (4, 5), 5)
+    with pytest.raises(treadle.InvalidError, match=message):
+        attend(k, v, mask)
 
 
 def test_old_forms_and_their_plans_are_dropped(monkeypatch):
