@@ -1,6 +1,6 @@
 // Generation in one page: continues several prompts at once, greedily.
 //
-//     $ build/examples/complete MODEL "Once upon a time" "The capital of France is"
+//     $ build/examples/complete MODEL_FOLDER "Once upon a time" "The capital of France is"
 //
 // It prints each text when it ends, after the number of its prompt.
 #include <stdio.h>
@@ -35,7 +35,7 @@ static void take(const trd_generator_event *event)
 int main(int argc, char **argv)
 {
     if (argc < 3) {
-        fprintf(stderr, "usage: complete MODEL PROMPT...\n");
+        fprintf(stderr, "usage: complete MODEL_FOLDER PROMPT...\n");
         return 2;
     }
     trd_device *device;

@@ -83,6 +83,7 @@ def test_inductor_with_cuda_graphs(gpu):
     assert not torch._dynamo.utils.counters["inductor"]["cudagraph_skips"]
 
 
+@pytest.mark.filterwarnings("ignore:Dynamo does not know")  # after an error, it traces our code
 def test_gradients_are_refused():
     x = torch.ones(2, 8, requires_grad=True)
     compiled = torch.compile(lambda x: treadle.softmax(x * 2), backend="aot_eager")

@@ -88,7 +88,7 @@ static trd_status print_text(const trd_bench *bench, const trd_bench_result *res
                              trd_error *error)
 {
     (void)error;
-    printf("%-16s %-4s %-26s %11.1f us", bench->name, trd_type_name(result->type),
+    printf("%-18s %-4s %-26s %11.1f us", bench->name, trd_type_name(result->type),
            result->variant ? result->variant : "", result->seconds * 1e6);
     if (result->flops)
         printf(" %8.3f TFLOP/s", result->flops / result->seconds / 1e12);
@@ -196,6 +196,7 @@ static trd_status run_case(trd_bench *bench, const bench_case *next, trd_error *
 static trd_status run_all(trd_bench *bench, trd_error *error)
 {
     static const trd_format formats[] = {TRD_FORMAT_PLAIN, TRD_FORMAT_Q4_K};
+    int skipped = 0;
     for (size_t i = 0; i < TRD_COUNT(cases) * TRD_COUNT(formats); i++) {
         const bench_case *next = &cases[i / TRD_COUNT(formats)];
         char room[NAME_SIZE];
@@ -203,10 +204,13 @@ static trd_status run_all(trd_bench *bench, trd_error *error)
         if (!(bench->name = name_of(next, bench->format, room)))
             continue;
         if (next->needs_gpu && !trd_device_get_info(bench->device)->is_gpu)
-            trd_say("%s is skipped, as it is sized for a GPU; name it to run it", bench->name);
+            skipped++;
         else
             TRD_TRY(run_case(bench, next, error));
     }
+    if (skipped)
+        trd_say("%d cases are sized for a GPU, and run here only if named: --help lists them",
+                skipped);
     return TRD_OK;
 }
 
