@@ -33,7 +33,7 @@ static size_t take_and_give_at_random(trd_random random)
     for (int step = 0; step < 1000; step++) {
         if (count && trd_random_between(&random, 0, 2) == 0) {
             trd_range *piece = &held[trd_random_between(&random, 0, (int64_t)count - 1)];
-            trd_ranges_give_back(&ranges, piece->offset);
+            trd_ranges_give_back(&ranges, *piece);
             mark(taken, *piece, false);
             *piece = held[--count];
             continue;
@@ -44,13 +44,13 @@ static size_t take_and_give_at_random(trd_random random)
         if (found)
             mark(taken, held[count++] = piece, true);
         refusals += !found;
-        assert_int_equal(ranges.used.count, count);
+        assert_int_equal(ranges.pieces, count);
     }
     while (count)
-        trd_ranges_give_back(&ranges, held[--count].offset);
+        trd_ranges_give_back(&ranges, held[--count]);
     uint64_t offset;
     assert_true(trd_ranges_take(&ranges, SIZE, &offset));
-    free(ranges.used.items);
+    free(ranges.gaps.items);
     return refusals;
 }
 
@@ -72,13 +72,29 @@ static void sizes_do_not_wrap(void **state)
     assert_false(trd_ranges_take(&ranges, UINT64_MAX, &offset));
     assert_true(trd_ranges_take(&ranges, 1, &offset));
     assert_int_equal(offset, UINT64_C(1) << 33);
-    free(ranges.used.items);
+    free(ranges.gaps.items);
+}
+
+// So many that looking through the pieces for each would take many minutes.
+static void many_pieces_come_and_go(void **state)
+{
+    (void)state;
+    enum { PIECES = 1 << 21 };
+    trd_ranges ranges = {.size = PIECES};
+    for (uint64_t i = 0, offset; i < PIECES; i++)
+        assert_true(trd_ranges_take(&ranges, 1, &offset) && offset == i);
+    for (uint64_t i = 0; i < PIECES; i++) {
+        trd_ranges_give_back(&ranges, (trd_range){i, 1});
+        assert_int_equal(ranges.gaps.count, i + 1 < PIECES);
+    }
+    free(ranges.gaps.items);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_piece_is_the_first_that_fits),
+        cmocka_unit_test(many_pieces_come_and_go),
         cmocka_unit_test(sizes_do_not_wrap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

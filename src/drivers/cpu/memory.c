@@ -35,10 +35,15 @@ static void *allocate(size_t size, size_t small)
     return bytes;
 }
 
+static uint64_t room_for(const trd_buffer *buffer)
+{
+    return (uint64_t)trd_round_up((int64_t)buffer->size, ALIGNMENT);
+}
+
 static bool place_in(block *shared, trd_buffer *buffer)
 {
-    uint64_t offset, size = (uint64_t)trd_round_up((int64_t)buffer->size, ALIGNMENT);
-    if (!trd_ranges_take(&shared->ranges, size, &offset))
+    uint64_t offset;
+    if (!trd_ranges_take(&shared->ranges, room_for(buffer), &offset))
         return false;
     buffer->handle = shared;
     buffer->host = shared->bytes + offset;
@@ -47,7 +52,7 @@ static bool place_in(block *shared, trd_buffer *buffer)
 
 static void destroy_block(block *shared)
 {
-    free(shared->ranges.used.items);
+    free(shared->ranges.gaps.items);
     free(shared->bytes);
     free(shared);
 }
@@ -85,8 +90,9 @@ void trd_cpu_release(trd_cpu_blocks *blocks, trd_buffer *buffer)
         free(buffer->host);
         return;
     }
-    trd_ranges_give_back(&shared->ranges, (uint64_t)((char *)buffer->host - shared->bytes));
-    if (shared->ranges.used.count)
+    uint64_t offset = (uint64_t)((char *)buffer->host - shared->bytes);
+    trd_ranges_give_back(&shared->ranges, (trd_range){offset, room_for(buffer)});
+    if (shared->ranges.pieces)
         return;
     size_t index = 0;
     while (blocks->items[index] != shared)

@@ -42,7 +42,7 @@ static void destroy_block(trd_vk_gpu *gpu, trd_vk_block *block)
     gpu->vk.FreeMemory(gpu->device, block->memory, NULL);
     if (block->memory && block->kind == TRD_MEMORY_DEVICE)
         gpu->backend->memory_used -= block->ranges.size;
-    free(block->ranges.used.items);
+    free(block->ranges.gaps.items);
     free(block);
 }
 
@@ -117,6 +117,11 @@ static trd_status add_block(trd_vk_gpu *gpu, uint64_t size, trd_memory kind, trd
     return trd_vk_check(result, doing, error);
 }
 
+static uint64_t room_for(const trd_buffer *buffer)
+{
+    return (uint64_t)trd_round_up(trd_max((int64_t)buffer->size, 1), ALIGNMENT);
+}
+
 static bool place_in(trd_vk_block *block, uint64_t size, trd_buffer *buffer)
 {
     uint64_t offset;
@@ -131,7 +136,7 @@ static bool place_in(trd_vk_block *block, uint64_t size, trd_buffer *buffer)
 trd_status trd_vk_allocate(trd_buffer *buffer, trd_error *error)
 {
     trd_vk_gpu *gpu = trd_vk_gpu_of(buffer->backend);
-    uint64_t size = (uint64_t)trd_round_up(trd_max((int64_t)buffer->size, 1), ALIGNMENT);
+    uint64_t size = room_for(buffer);
     for (size_t i = 0; i < gpu->blocks.count; i++)
         if (place_in(gpu->blocks.items[i], size, buffer))
             return TRD_OK;
@@ -158,8 +163,8 @@ void trd_vk_release(trd_buffer *buffer)
         free(block);
         return;
     }
-    trd_ranges_give_back(&block->ranges, trd_vk_offset_of(buffer));
-    if (block->ranges.used.count)
+    trd_ranges_give_back(&block->ranges, (trd_range){trd_vk_offset_of(buffer), room_for(buffer)});
+    if (block->ranges.pieces)
         return;
     trd_vk_gpu *gpu = trd_vk_gpu_of(buffer->backend);
     size_t index = 0;
