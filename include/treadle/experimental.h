@@ -89,6 +89,11 @@ typedef struct trd_sample_desc {
     trd_tensor tokens; // i32 [rows] with no gaps
 } trd_sample_desc;
 
+// Device memory of which a short run touches only the start, as of a KV cache. The CPU then takes
+// that part from the system a little at a time.
+TRD_API trd_status trd_buffer_create_sparse(trd_device *device, uint64_t size, trd_buffer **buffer,
+                                            trd_error *error);
+
 // Makes up quantized weights with a mean of 0 and about the given deviation. `desc` comes with its
 // format, shape and block sizes, and gets `data` and whichever other arrays the format needs.
 TRD_API trd_status trd_random_weights(trd_weights_desc *desc, bool nested, float deviation,

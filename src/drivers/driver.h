@@ -52,6 +52,7 @@ struct trd_buffer {
     trd_memory memory;
     bool adopted;   // the memory is the caller's
     bool unwatched; // and so is waiting for the work that uses it
+    bool sparse;    // as for trd_buffer_create_sparse
     // The driver fills in the rest.
     uint64_t address; // as kernels see it; a multiple of 16 unless adopted
     void *host;       // where the host reaches the bytes, if it can

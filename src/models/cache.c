@@ -4,6 +4,7 @@
 
 #include "common/fail.h"
 #include "common/numbers.h"
+#include "treadle/experimental.h"
 
 // E4M3 has the same precision from 1/64 to 448, so a scale only moves that range. Keys get room for
 // the large biases of Qwen2, and the norm weights of Qwen3. Values are smaller, and go unscaled.
@@ -30,8 +31,8 @@ static trd_status create_part(trd_device *device, const trd_config *config, trd_
                               int64_t pages, trd_tensor *part, trd_error *error)
 {
     trd_buffer *buffer;
-    TRD_TRY(trd_buffer_create(device, (uint64_t)pages * part_bytes(config, type), TRD_MEMORY_DEVICE,
-                              &buffer, error));
+    TRD_TRY(trd_buffer_create_sparse(device, (uint64_t)pages * part_bytes(config, type), &buffer,
+                                     error));
     *part = trd_tensor_of(buffer, 0, type, 4,
                           (int64_t[]){pages, TRD_PAGE_SIZE, config->kv_heads, config->head_width});
     return TRD_OK;

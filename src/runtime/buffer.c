@@ -3,6 +3,29 @@
 
 #include "common/fail.h"
 #include "runtime/device.h"
+#include "treadle/experimental.h"
+
+static trd_status create(trd_device *device, trd_buffer wanted, trd_buffer **buffer,
+                         trd_error *error)
+{
+    const trd_facts *facts = &device->backend.facts;
+    if (wanted.size > facts->max_buffer)
+        return TRD_FAIL(error, TRD_OUT_OF_MEMORY,
+                        "a buffer of %" PRIu64 " bytes is past the limit of %" PRIu64 " on %s",
+                        wanted.size, facts->max_buffer, facts->name);
+
+    trd_buffer *made = malloc(sizeof *made);
+    if (!made)
+        return TRD_NO_MEMORY(error);
+    *made = wanted;
+    made->backend = &device->backend;
+    trd_status status = device->backend.driver->allocate(made, error);
+    if (status == TRD_OK)
+        *buffer = made;
+    else
+        free(made);
+    return status;
+}
 
 trd_status trd_buffer_create(trd_device *device, uint64_t size, trd_memory memory,
                              trd_buffer **buffer, trd_error *error)
@@ -12,22 +35,17 @@ trd_status trd_buffer_create(trd_device *device, uint64_t size, trd_memory memor
     TRD_REQUIRE(device, error);
     if (memory != TRD_MEMORY_DEVICE && memory != TRD_MEMORY_HOST)
         return TRD_FAIL(error, TRD_INVALID, "there is no kind of memory %d", (int)memory);
-    const trd_facts *facts = &device->backend.facts;
-    if (size > facts->max_buffer)
-        return TRD_FAIL(error, TRD_OUT_OF_MEMORY,
-                        "a buffer of %" PRIu64 " bytes is past the limit of %" PRIu64 " on %s",
-                        size, facts->max_buffer, facts->name);
+    return create(device, (trd_buffer){.size = size, .memory = memory}, buffer, error);
+}
 
-    trd_buffer *made = malloc(sizeof *made);
-    if (!made)
-        return TRD_NO_MEMORY(error);
-    *made = (trd_buffer){.backend = &device->backend, .size = size, .memory = memory};
-    trd_status status = device->backend.driver->allocate(made, error);
-    if (status == TRD_OK)
-        *buffer = made;
-    else
-        free(made);
-    return status;
+trd_status trd_buffer_create_sparse(trd_device *device, uint64_t size, trd_buffer **buffer,
+                                    trd_error *error)
+{
+    TRD_REQUIRE(buffer, error);
+    *buffer = NULL;
+    TRD_REQUIRE(device, error);
+    trd_buffer wanted = {.size = size, .memory = TRD_MEMORY_DEVICE, .sparse = true};
+    return create(device, wanted, buffer, error);
 }
 
 void trd_buffer_destroy(trd_buffer *buffer)

@@ -36,8 +36,22 @@ static void buffers_lie_apart(void **state)
     free(blocks.items);
 }
 
+// In a block's huge pages, the first token would cost 2 MiB for each buffer of a cache.
+static void a_sparse_buffer_shares_no_block(void **state)
+{
+    (void)state;
+    trd_cpu_blocks blocks = {0};
+    trd_buffer buffer = {.size = 6 << 20, .sparse = true};
+    assert_true(trd_cpu_allocate(&blocks, &buffer));
+    assert_int_equal(blocks.count, 0);
+    trd_cpu_release(&blocks, &buffer);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(buffers_lie_apart)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(buffers_lie_apart),
+        cmocka_unit_test(a_sparse_buffer_shares_no_block),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

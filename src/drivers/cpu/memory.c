@@ -27,8 +27,10 @@ static void *allocate(size_t size, size_t small)
     if (posix_memalign(&bytes, size >= HUGE_PAGE ? HUGE_PAGE : ALIGNMENT, size ? size : 1) != 0)
         return NULL;
 #ifdef MADV_HUGEPAGE
-    if (size >= HUGE_PAGE)
-        madvise((char *)bytes + small, size - small, MADV_HUGEPAGE); // only a hint, so it may fail
+    if (size >= HUGE_PAGE) { // these are only hints, so they may fail
+        madvise(bytes, small, MADV_NOHUGEPAGE);
+        madvise((char *)bytes + small, size - small, MADV_HUGEPAGE);
+    }
 #else
     (void)small;
 #endif
@@ -76,10 +78,11 @@ static bool share(trd_cpu_blocks *blocks, trd_buffer *buffer)
 
 bool trd_cpu_allocate(trd_cpu_blocks *blocks, trd_buffer *buffer)
 {
-    // The largest are often parts of a cache, of which a short run touches only the start.
-    size_t small = buffer->size >= 16 * HUGE_PAGE ? HUGE_PAGE : 0;
-    if (buffer->size < LEAST_SHARED || buffer->size > MOST_SHARED || !share(blocks, buffer))
-        buffer->host = allocate(buffer->size, small);
+    // A short run touches only the start of a cache, and a caller's largest buffers often are one.
+    bool sparse = buffer->sparse || buffer->size >= 16 * HUGE_PAGE;
+    if (sparse || buffer->size < LEAST_SHARED || buffer->size > MOST_SHARED ||
+        !share(blocks, buffer))
+        buffer->host = allocate(buffer->size, sparse ? HUGE_PAGE : 0);
     return buffer->host != NULL;
 }
 
