@@ -1,5 +1,8 @@
 // A short call cannot afford a pass to combine its parts. So the groups count their arrivals, and
 // the last one of a tile merges them: in a fixed order, so the bits do not depend on which it is.
+//
+// No group waits for another. Each store and load of a partial result is coherent in the queue
+// family by itself (see PARTIAL_MEMORY), so the barriers and the count have only to order them.
 
 layout(buffer_reference, std430, buffer_reference_align = 4) buffer Counters { uint at[]; };
 

@@ -171,7 +171,7 @@ void add_block(uint block)
         return;
     Sums exact, rounded; // converting a matrix to bf16 need not round, and on an H100 does not
     EACH_ENTRY (i, top) {
-        exact[i] = exp2((scores[block][i] - top[i]) * LOG2_E + log2(WEIGHT_GAIN));
+        exact[i] = exp2(below(scores[block][i], top[i]) * LOG2_E + log2(WEIGHT_GAIN));
         rounded[i] = OPERAND_TYPE == TRD_BF16 ? rounded_to_bf16(exact[i]) : exact[i];
     }
     exact_total += exact;

@@ -79,12 +79,13 @@ void store_results()
         barrier(); // the last row's shares have been read
         quads[thread_index()] = sums[row];
         barrier(); // these are written
-        if (row >= work.rows || thread_index() >= V_QUADS)
-            continue;
-        vec4 sum = vec4(0);
-        for (uint share = 0; share < SHARES; share++)
-            sum += quads[share * V_QUADS + thread_index()];
-        store_result(result_address(row), 4 * thread_index(), sum * row_factors[row]);
+        // Threads that parted by a `continue` would not have to meet again for the next barrier.
+        if (row < work.rows && thread_index() < V_QUADS) {
+            vec4 sum = vec4(0);
+            for (uint share = 0; share < SHARES; share++)
+                sum += quads[share * V_QUADS + thread_index()];
+            store_result(result_address(row), 4 * thread_index(), sum * row_factors[row]);
+        }
     }
 }
 

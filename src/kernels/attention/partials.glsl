@@ -42,7 +42,8 @@ Part join_some(Parts parts, uint first, uint column)
     [[unroll]] for (uint i = 0; i < PARTS_AT_ONCE; i++)
         some.top = max(some.top, totals[i].x);
     [[unroll]] for (uint i = 0; i < PARTS_AT_ONCE; i++) {
-        float weight = first + i < parts.count ? totals[i].y * exp(totals[i].x - some.top) : 0;
+        float weight =
+            first + i < parts.count ? totals[i].y * exp(below(totals[i].x, some.top)) : 0;
         some.sums += weight * results[i];
         some.total += weight;
     }

@@ -8,8 +8,9 @@
 
 PUSHED_PARAMS(trd_batch);
 
+// Sequences are uneven only if they have one of these two.
 #define trd_int_at(address, index, otherwise)                                                      \
-    load_optional_int(address, index, otherwise, p.schedule)
+    load_optional_int(address, index, otherwise, p.q_starts != 0 ? p.q_starts : p.kv_lengths)
 #include "kernels/attention/work.h"
 #include "kernels/attention/shares.glsl"
 

@@ -28,7 +28,7 @@ vec4 score_of(vec4 products, float scale)
                 score_of(products.z, scale), score_of(products.w, scale));
 }
 
-#define weight_of(score, top) exp2(((score) - (top)) * LOG2_E)
+#define weight_of(score, top) exp2(below(score, top) * LOG2_E)
 
 // What a row's bias depends on.
 struct Query {

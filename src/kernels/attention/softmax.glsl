@@ -42,7 +42,7 @@ float weigh(Step step, float scale)
     float shrink = weight_of(old_top, top);
     total *= shrink;
     [[unroll]] for (uint i = 0; i < MY_QUADS; i++) {
-        weights[i] = weight_of(weights[i], top);
+        weights[i] = weight_of(weights[i], vec4(top));
         total += sum_of(weights[i]);
     }
     return shrink;

@@ -65,6 +65,20 @@ void subgroup_sync()
         subgroupBarrier();
 }
 
+// How far a score is below the top one. A driver may rearrange whatever is not precise, and scaling
+// the two before it subtracts them would lose digits, or overflow to a NaN.
+float below(float score, float top)
+{
+    precise float difference = score - top;
+    return difference;
+}
+
+vec4 below(vec4 scores, vec4 tops)
+{
+    precise vec4 differences = scores - tops;
+    return differences;
+}
+
 uint ceil_div(uint value, uint divisor)
 {
     return (value + divisor - 1) / divisor;

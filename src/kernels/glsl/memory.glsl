@@ -35,8 +35,8 @@ float from_f16(uint bits)
 {
     uint size = bits & 0x7FFFu;
     uint rebias = size < 0x7C00u ? 127 - 15 : 255 - 31;
-    uint wide =
-        size < 0x400u ? floatBitsToUint(float(size) / 16777216.0) : (size << 13) + (rebias << 23);
+    uint wide = size < 0x400u ? floatBitsToUint(float(size) * exp2(-24.0)) // a quotient is inexact
+                              : (size << 13) + (rebias << 23);
     return uintBitsToFloat(wide | (bits & 0x8000u) << 16);
 }
 
@@ -114,7 +114,8 @@ int load_int(uint64_t address, uint index)
 }
 
 // The same, or `otherwise` if `address` is 0. Lavapipe (26.2) makes a load that all lanes share
-// even in a branch that none takes, so this loads from `readable` instead of branching.
+// even in a branch that none takes, so this loads from `readable` instead of branching. Nothing may
+// write there meanwhile.
 int load_optional_int(uint64_t address, uint index, int otherwise, uint64_t readable)
 {
     int value = load_int(address != 0 ? element(address, TRD_I32, index) : readable, 0);

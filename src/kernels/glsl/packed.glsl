@@ -156,8 +156,9 @@ vec4 exact_product(vec4 levels, vec4 scales)
     vec4 raised = mix(uintBitsToFloat(sizes + (64 << 23)), vec4(sizes) * exp2(-85.0),
                       lessThan(sizes, uvec4(1 << 23)));
     precise vec4 size = abs(levels) * raised;
-    uvec4 lowered = mix(floatBitsToUint(size) - (64 << 23), uvec4(roundEven(size * exp2(85.0))),
-                        lessThan(size, vec4(exp2(-62.0))));
+    bvec4 subnormal = lessThan(size, vec4(exp2(-62.0)));
+    vec4 steps = mix(vec4(0), size, subnormal) * exp2(85.0); // the others might not fit a uint
+    uvec4 lowered = mix(floatBitsToUint(size) - (64 << 23), uvec4(roundEven(steps)), subnormal);
     uvec4 signs = (floatBitsToUint(levels) ^ floatBitsToUint(scales)) & 0x80000000u;
     return mix(product, uintBitsToFloat(lowered | signs), tiny);
 }

@@ -18,7 +18,7 @@ Part part_of(vec4 results, float top, float total)
 Part joined(Part a, Part b)
 {
     float top = max(a.top, b.top);
-    vec2 shrink = exp(vec2(a.top, b.top) - top);
+    vec2 shrink = exp(vec2(below(a.top, top), below(b.top, top)));
     return Part(a.sums * shrink.x + b.sums * shrink.y, top,
                 a.total * shrink.x + b.total * shrink.y);
 }

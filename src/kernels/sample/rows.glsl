@@ -41,5 +41,5 @@ Word seen_word(int slot, uint token)
 // Vulkan does not promise that 2^0 is 1.
 float share_beside(float score, float top, float rate)
 {
-    return score == top ? 1 : exp2((score - top) * rate);
+    return score == top ? 1 : exp2(below(score, top) * rate);
 }

@@ -25,7 +25,7 @@ vec4 signed_entries(Row x, uint first)
 vec4 weights_of(Row x, uint first, float top)
 {
     vec4 entries = signed_entries(x, first);
-    vec4 weights = p.scale == 0 ? vec4(1) : exp((entries - top) * abs(p.scale));
+    vec4 weights = p.scale == 0 ? vec4(1) : exp(below(entries, vec4(top)) * abs(p.scale));
     return mix(weights, vec4(0), equal(entries, vec4(-INFINITY)));
 }
 
