@@ -14,9 +14,11 @@ enum {
     OP_BOTH = 167, OP_IS_FALSE = 168, OP_SELECT = 169, OP_EQUAL = 170, OP_UNEQUAL = 171,
     OP_ABOVE = 172, OP_AT_LEAST = 174, OP_BELOW = 176, OP_AT_MOST = 178, OP_SHIFT_RIGHT = 194,
     OP_SHIFT_LEFT = 196, OP_OR = 197, OP_AND = 199, OP_NOT = 200,
+    OP_EXTENDED = 12, OP_FLOAT_ADD = 129, OP_FLOAT_SUBTRACT = 131, OP_FLOAT_MULTIPLY = 133,
+    OP_SCALE = 142,
 };
 // clang-format on
-enum { HEADER_WORDS = 5, SPEC_ID = 1, WORKGROUP = 4 };
+enum { HEADER_WORDS = 5, SPEC_ID = 1, NO_CONTRACTION = 42, WORKGROUP = 4, EXP = 27, EXP2 = 29 };
 
 // What an id stands for: a constant, or a type, laid out by the rules of std430.
 typedef struct meaning {
@@ -130,4 +132,26 @@ module module_of(const trd_code *code, const trd_glsl_constants *constants)
     }
     free(ids);
     return m;
+}
+
+bool raises_a_loose_difference(const trd_code *code)
+{
+    const uint32_t *at = code->data, *end = at + code->size / sizeof *at;
+    struct {
+        bool precise, loose;
+    } *ids = calloc(at[3], sizeof *ids);
+    bool found = !ids;
+    for (at += HEADER_WORDS; at < end && !found; at += *at >> 16) {
+        switch (*at & 0xFFFF) {
+        case OP_DECORATE: ids[at[1]].precise |= at[2] == NO_CONTRACTION; break;
+        case OP_FLOAT_SUBTRACT: ids[at[2]].loose = !ids[at[2]].precise; break;
+        case OP_FLOAT_ADD:
+        case OP_FLOAT_MULTIPLY:
+        case OP_SCALE: ids[at[2]].loose = ids[at[3]].loose || ids[at[4]].loose; break;
+        case OP_EXTENDED: found = (at[4] == EXP || at[4] == EXP2) && ids[at[5]].loose; break;
+        default: break;
+        }
+    }
+    free(ids);
+    return found;
 }

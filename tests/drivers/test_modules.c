@@ -164,6 +164,8 @@ static void assert_row(const trd_device *device, const char *op, const trd_varia
 {
     if (!row || row->code->size == 0)
         return;
+    if (raises_a_loose_difference(row->code))
+        fail_msg("%s %s: an exponent's difference must go through below()", op, row->name);
     size_t found = 0;
     for (size_t i = 0; i < device->pipelines.count; i++) {
         const trd_pipeline *pipeline = device->pipelines.items[i];
