@@ -1,28 +1,13 @@
 # The CPU kernels are written once, over vector.h, and compiled for each level of instructions.
 set(cpu_kernels
-    codes.c
-    line.c
-    panel.c
-    ../attention/cpu.c
-    ../attention/cpu_decode.c
-    ../attention/cpu_products.c
-    ../attention/cpu_task.c
+    codes.c line.c panel.c
+    ../attention/cpu_decode.c ../attention/cpu_products.c ../attention/cpu_task.c
     ../attention/cpu_tiled.c
-    ../cache_write/cpu.c
-    ../copy_pages/cpu.c
-    ../elementwise/cpu.c
-    ../gather/cpu.c
-    ../matmul/cpu.c
-    ../matmul/cpu_codes.c
-    ../matmul/cpu_dots.c
-    ../matmul/cpu_results.c
-    ../merge/cpu.c
-    ../norm/cpu.c
-    ../pool/cpu.c
-    ../rope/cpu.c
-    ../sample/cpu.c
-    ../sample/cpu_scan.c
-    ../softmax/cpu.c)
+    ../matmul/cpu_codes.c ../matmul/cpu_dots.c ../matmul/cpu_results.c
+    ../sample/cpu_scan.c)
+foreach(op IN LISTS operators)
+  list(APPEND cpu_kernels ../${op}/cpu.c)
+endforeach()
 
 # treadle_add_cpu_level(LEVEL FLAG...) adds a copy of them built on LEVEL.h. Each copy is a set of
 # generated one-line files, so that it is made of ordinary sources of the library.
