@@ -14,9 +14,11 @@ static trd_status file_bytes(const trd_bench *bench, int64_t outputs, int64_t in
     uint64_t size = (uint64_t)(outputs * inputs) * trd_type_size(trd_rig_type(bench));
     if (bench->format)
         TRD_TRY(trd_format_size(bench->format, outputs, inputs, &size, error));
-    int64_t scales = bench->format == TRD_FORMAT_INT8  ? outputs
-                     : bench->format >= TRD_FORMAT_NF4 ? trd_ceil_div(outputs * inputs, 64)
-                                                       : 0;
+    trd_format format = bench->format;
+    bool in_blocks = format >= TRD_FORMAT_NF4 && format <= TRD_FORMAT_BLOCKWISE8;
+    int64_t scales = format == TRD_FORMAT_INT8 ? outputs
+                     : in_blocks               ? trd_ceil_div(outputs * inputs, 64)
+                                               : 0;
     *bytes = (double)size + (double)scales * sizeof(float);
     return TRD_OK;
 }
