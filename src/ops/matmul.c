@@ -7,7 +7,6 @@
 #include "ops/matrix.h"
 #include "ops/operator.h"
 #include "ops/views.h"
-#include "treadle/experimental.h"
 
 _Static_assert(sizeof(trd_matmul_params) <= 120, "it must fit in Vulkan's push constants");
 

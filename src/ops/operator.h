@@ -6,6 +6,7 @@
 #include "kernels/operators.h"
 #include "kernels/pass.h"
 #include "ops/door.h"
+#include "treadle/experimental.h"
 
 // A checked call, before any variant is chosen.
 typedef struct trd_job {

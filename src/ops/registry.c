@@ -1,7 +1,6 @@
 // Finding an operator, and reading its size-stamped descriptor.
 #include "common/sized.h"
 #include "ops/operator.h"
-#include "treadle/experimental.h"
 
 enum { MAX_DESC = 4096 }; // bytes
 

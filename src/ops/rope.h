@@ -4,7 +4,6 @@
 
 #include "kernels/rope/params.h"
 #include "ops/operator.h"
-#include "treadle/experimental.h"
 
 #define TRD_ROPE_DEFAULTS                                                                          \
     {                                                                                              \

@@ -3,7 +3,6 @@
 #include "kernels/tables.h"
 #include "ops/operator.h"
 #include "ops/views.h"
-#include "treadle/experimental.h"
 
 enum {
     MAX_VOCABULARY = TRD_BINS * TRD_CHUNK,
