@@ -162,7 +162,7 @@ static void assert_on_every_device(const char *op, const trd_variant *row, const
 // With each set of constants that the check gave it.
 static void assert_row(const trd_device *device, const char *op, const trd_variant *row)
 {
-    if (!row || row->code->size == 0)
+    if (!row)
         return;
     if (raises_a_loose_difference(row->code))
         fail_msg("%s %s: an exponent's difference must go through below()", op, row->name);
@@ -197,6 +197,8 @@ static void every_row_states_what_its_module_takes(void **state)
         const trd_operator *operation = trd_operator_of(kind);
         for (size_t j = 0; (row = trd_variant_for(operation, &device->backend.facts.caps, j));
              j++) {
+            if (row->code->size == 0) // this build has no matrix tiers
+                continue;
             assert_row(device, op, row);
             assert_row(device, op, row->prelude);
             assert_row(device, op, row->postlude);

@@ -1,5 +1,5 @@
-// The self-test of subgroups, for drivers that cannot be made to use a given size. Some report one
-// size and run another, as MoltenVK has on AMD and Intel GPUs.
+// The self-test of subgroups, for drivers that state one size and cannot be made to use it. Some
+// run another, as MoltenVK has on AMD and Intel GPUs.
 #include "drivers/vulkan/gpu.h"
 
 extern const trd_code trd_probe_code;

@@ -22,7 +22,7 @@ static trd_status copy_and_wait(trd_vk_gpu *gpu, const trd_buffer *to, uint64_t 
     gpu->vk.CmdCopyBuffer(slot->commands, trd_vk_buffer_of(from), trd_vk_buffer_of(to), 1, &region);
     TRD_TRY(trd_vk_slot_submit(gpu, slot, error));
     TRD_TRY(trd_vk_wait_fence(gpu, slot->fence, error));
-    gpu->busy = false;
+    gpu->busy = false; // a fence waits for all earlier submissions too
     return TRD_OK;
 }
 
