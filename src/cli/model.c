@@ -26,8 +26,9 @@ static void show_note(const char *note, void *context)
 static bool show_progress(const char *file, int64_t done, int64_t size, void *context)
 {
     search *s = context;
-    trd_progress_show(&s->progress, (double)done / (double)size, "%s, %.1f of %.1f MB", file,
-                      (double)done / 1e6, (double)size / 1e6);
+    if (file)
+        trd_progress_show(&s->progress, (double)done / (double)size, "%s, %.1f of %.1f MB", file,
+                          (double)done / 1e6, (double)size / 1e6);
     return true;
 }
 

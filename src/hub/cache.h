@@ -36,7 +36,8 @@ trd_status trd_cache_path(const trd_cache *cache, const char *file, char path[PA
 
 trd_presence trd_cache_lookup(const trd_cache *cache, const char *file);
 
-trd_status trd_cache_mark_absent(const trd_cache *cache, const char *file, trd_error *error);
+// Where the cache cannot be written, the file stays unknown.
+void trd_cache_mark_absent(const trd_cache *cache, const char *file);
 
 // Tries to take a blob's lock: `*lock` is a descriptor to close, or -1 if another process has it.
 trd_status trd_cache_try_lock(const trd_cache *cache, const char *etag, int *lock,

@@ -11,6 +11,7 @@ typedef struct walk {
     const trd_cache *cache;
     trd_file_getter *get;
     void *context;
+    bool online;
 } walk;
 
 static bool has(const walk *w, const char *file)
@@ -23,7 +24,8 @@ static trd_status need(const walk *w, const char *file, bool required, trd_error
     if (!trd_stays_inside(file))
         return TRD_FAIL(error, TRD_BAD_FILE, "the file name '%s' leads outside the model's folder",
                         file);
-    if (trd_cache_lookup(w->cache, file) == TRD_UNKNOWN)
+    trd_presence presence = trd_cache_lookup(w->cache, file);
+    if (presence == TRD_UNKNOWN || (presence == TRD_ABSENT && w->online))
         TRD_TRY(w->get(file, required, w->context, error));
     if (required && !has(w, file))
         return TRD_FAIL(error, TRD_UNSUPPORTED, "the model has no %s, which Treadle needs", file);
@@ -95,7 +97,7 @@ static trd_status need_weights(const walk *w, trd_error *error)
         TRD_TRY(need(w, whole, false, error));
     if (has(w, whole))
         return TRD_OK;
-    if (trd_cache_lookup(w->cache, whole) == TRD_UNKNOWN && !has(w, index))
+    if (!w->online && trd_cache_lookup(w->cache, whole) == TRD_UNKNOWN && !has(w, index))
         return need(w, whole, true, error);
     TRD_TRY(need(w, index, false, error));
     if (!has(w, index))
@@ -105,23 +107,33 @@ static trd_status need_weights(const walk *w, trd_error *error)
     return need_shards(w, index, error);
 }
 
+static trd_status need_parts(const walk *w, trd_hub_parts parts, trd_error *error)
+{
+    if (parts == TRD_HUB_TOKENIZER)
+        return need(w, "tokenizer.json", true, error);
+    TRD_TRY(need(w, "config.json", true, error));
+    TRD_TRY(need(w, "tokenizer.json", true, error));
+    TRD_TRY(need(w, "tokenizer_config.json", false, error));
+    if (parts == TRD_HUB_GENERATOR) {
+        TRD_TRY(need(w, "special_tokens_map.json", false, error));
+        TRD_TRY(need(w, "chat_template.jinja", false, error));
+        TRD_TRY(need(w, "generation_config.json", false, error));
+    } else {
+        TRD_TRY(need(w, "sentence_bert_config.json", false, error));
+        TRD_TRY(need(w, "config_sentence_transformers.json", false, error));
+        TRD_TRY(need_modules(w, error));
+    }
+    return need_weights(w, error);
+}
+
 trd_status trd_hub_gather(const trd_cache *cache, trd_hub_parts parts, trd_file_getter *get,
                           void *context, trd_error *error)
 {
-    const walk w = {cache, get, context};
-    if (parts == TRD_HUB_TOKENIZER)
-        return need(&w, "tokenizer.json", true, error);
-    TRD_TRY(need(&w, "config.json", true, error));
-    TRD_TRY(need(&w, "tokenizer.json", true, error));
-    TRD_TRY(need(&w, "tokenizer_config.json", false, error));
-    if (parts == TRD_HUB_GENERATOR) {
-        TRD_TRY(need(&w, "special_tokens_map.json", false, error));
-        TRD_TRY(need(&w, "chat_template.jinja", false, error));
-        TRD_TRY(need(&w, "generation_config.json", false, error));
-    } else {
-        TRD_TRY(need(&w, "sentence_bert_config.json", false, error));
-        TRD_TRY(need(&w, "config_sentence_transformers.json", false, error));
-        TRD_TRY(need_modules(&w, error));
-    }
-    return need_weights(&w, error);
+    return need_parts(&(walk){cache, get, context, false}, parts, error);
+}
+
+trd_status trd_hub_gather_online(const trd_cache *cache, trd_hub_parts parts, trd_file_getter *get,
+                                 void *context, trd_error *error)
+{
+    return need_parts(&(walk){cache, get, context, true}, parts, error);
 }

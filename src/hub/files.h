@@ -16,4 +16,9 @@ typedef trd_status trd_file_getter(const char *file, bool required, void *contex
 trd_status trd_hub_gather(const trd_cache *cache, trd_hub_parts parts, trd_file_getter *get,
                           void *context, trd_error *error);
 
+// The same where `get` asks the hub. It is then also called for files that are marked as absent,
+// since a proxy's passing 404 may have left the mark.
+trd_status trd_hub_gather_online(const trd_cache *cache, trd_hub_parts parts, trd_file_getter *get,
+                                 void *context, trd_error *error);
+
 #endif

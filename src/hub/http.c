@@ -12,12 +12,13 @@
 #include "common/numbers.h"
 #include "common/symbols.h"
 
-enum { MOST_REDIRECTS = 10 };
+enum { MOST_REDIRECTS = 10, LONGEST_HEADER = 512 };
 
 struct trd_http {
     const trd_hub_settings *settings;
     CURL *curl; // one handle for all requests, which keeps its connections open
     char problem[CURL_ERROR_SIZE];
+    bool answered; // some server has
     CURL *(*init)(void);
     void (*cleanup)(CURL *);
     CURLcode (*set)(CURL *, CURLoption, ...);
@@ -32,7 +33,7 @@ typedef struct transfer {
     const trd_http_request *request;
     trd_http_reply *reply;
     // Of the latest response, which may be a redirect:
-    char etag[sizeof((trd_http_reply *)0)->etag], length[32], range[80];
+    char etag[sizeof((trd_http_reply *)0)->etag], length[32], range[80], retry_after[32], rate[160];
     int64_t received;
     trd_status sink_status;
     trd_error *error;
@@ -56,16 +57,26 @@ static trd_status load_curl(trd_http *http, trd_error *error)
     return http->curl ? TRD_OK : TRD_FAIL(error, TRD_IO, "libcurl failed to start");
 }
 
-// If `line` is the header `name`, copies its value, less the quotes and weak mark of an entity tag.
+// If `line` is the header `name`, copies its value.
 static bool read_header(const char *line, const char *name, char *value, size_t size)
 {
     size_t length = strlen(name);
     if (strncasecmp(line, name, length) != 0 || line[length] != ':')
         return false;
     line += length + 1 + strspn(line + length + 1, " \t");
-    line += strncmp(line, "W/", 2) == 0 ? 2 : 0;
-    line += *line == '"';
-    snprintf(value, size, "%.*s", (int)strcspn(line, "\"\r\n"), line);
+    snprintf(value, size, "%.*s", (int)strcspn(line, "\r\n"), line);
+    return true;
+}
+
+// The same for an entity tag, less its quotes and weak mark.
+static bool read_etag(const char *line, const char *name, char *value, size_t size)
+{
+    char whole[LONGEST_HEADER];
+    if (!read_header(line, name, whole, sizeof whole))
+        return false;
+    const char *tag = whole + (strncmp(whole, "W/", 2) == 0 ? 2 : 0);
+    tag += *tag == '"';
+    snprintf(value, size, "%.*s", (int)strcspn(tag, "\""), tag);
     return true;
 }
 
@@ -77,18 +88,25 @@ static int64_t read_size(const char *text)
 }
 
 // The hub describes a large file in X-Linked headers on its redirect. They outrank the plain ones,
-// which describe the redirect itself, or the copy on some other server.
+// which describe the redirect itself, or the copy on some other server. That server cannot
+// overrule the hub: of these, and of the commit, the first word counts.
 static size_t take_header(const char *data, size_t one, size_t size, void *context)
 {
     transfer *t = context;
-    char line[512], number[32];
+    trd_http_reply *reply = t->reply;
+    char line[LONGEST_HEADER], number[32];
     snprintf(line, sizeof line, "%.*s", (int)(one * size), data);
-    read_header(line, "X-Repo-Commit", t->reply->commit, sizeof t->reply->commit);
-    read_header(line, "X-Error-Code", t->reply->fault, sizeof t->reply->fault);
-    read_header(line, "X-Linked-Etag", t->reply->etag, sizeof t->reply->etag);
-    if (read_header(line, "X-Linked-Size", number, sizeof number))
-        t->reply->size = read_size(number);
-    read_header(line, "ETag", t->etag, sizeof t->etag);
+    if (!reply->commit[0])
+        read_header(line, "X-Repo-Commit", reply->commit, sizeof reply->commit);
+    if (!reply->linked && read_etag(line, "X-Linked-Etag", reply->etag, sizeof reply->etag))
+        reply->linked = reply->etag[0];
+    if (reply->size < 0 && read_header(line, "X-Linked-Size", number, sizeof number))
+        reply->size = read_size(number);
+    read_header(line, "X-Error-Code", reply->fault, sizeof reply->fault);
+    read_header(line, "X-Error-Message", reply->message, sizeof reply->message);
+    read_header(line, "Retry-After", t->retry_after, sizeof t->retry_after);
+    read_header(line, "RateLimit", t->rate, sizeof t->rate);
+    read_etag(line, "ETag", t->etag, sizeof t->etag);
     read_header(line, "Content-Length", t->length, sizeof t->length);
     read_header(line, "Content-Range", t->range, sizeof t->range);
     return one * size;
@@ -164,10 +182,22 @@ static bool same_origin(const char *a, const char *b)
     return origin_length(a) == origin_length(b) && strncasecmp(a, b, (size_t)origin_length(a)) == 0;
 }
 
-static bool may_pass(CURLcode code)
+// A network that cannot be reached at all is not waited for, but one that has worked is.
+static bool may_pass(const trd_http *http, CURLcode code)
 {
-    return code == CURLE_PARTIAL_FILE || code == CURLE_RECV_ERROR || code == CURLE_SEND_ERROR ||
-           code == CURLE_GOT_NOTHING || code == CURLE_HTTP2 || code == CURLE_HTTP2_STREAM;
+    bool unreached = code == CURLE_COULDNT_RESOLVE_HOST || code == CURLE_COULDNT_CONNECT ||
+                     code == CURLE_SSL_CONNECT_ERROR || code == CURLE_OPERATION_TIMEDOUT;
+    return (unreached && http->answered) || code == CURLE_PARTIAL_FILE ||
+           code == CURLE_RECV_ERROR || code == CURLE_SEND_ERROR || code == CURLE_GOT_NOTHING ||
+           code == CURLE_HTTP2 || code == CURLE_HTTP2_STREAM;
+}
+
+// The hub tells of its limit as in `RateLimit: "resolvers";r=0;t=55`, with the requests that remain
+// and the seconds until there are more. A Retry-After that is a date goes unread.
+static int64_t read_wait(const transfer *t)
+{
+    const char *reset = t->reply->status == 429 ? strstr(t->rate, "t=") : NULL;
+    return trd_max(trd_max(read_size(t->retry_after), reset ? read_size(reset + 2) : 0), 0);
 }
 
 // One request, with no redirect followed.
@@ -177,25 +207,43 @@ static trd_status exchange(transfer *t, const char *url)
     char range[32], authorization[sizeof h->settings->token + 32];
     snprintf(range, sizeof range, "%" PRId64 "-", t->request->offset);
     snprintf(authorization, sizeof authorization, "Authorization: Bearer %s", h->settings->token);
-    struct curl_slist headers = {.data = authorization};
+    // Sizes and ranges must be those of the file, and not of a compressed form.
+    struct curl_slist plain = {.data = (char[]){"Accept-Encoding: identity"}};
+    struct curl_slist with_token = {authorization, &plain};
     bool trusted = h->settings->token[0] && same_origin(url, h->settings->endpoint);
     h->set(h->curl, CURLOPT_URL, url);
     h->set(h->curl, t->request->sink ? CURLOPT_HTTPGET : CURLOPT_NOBODY, 1L);
     h->set(h->curl, CURLOPT_RANGE, t->request->offset ? range : NULL);
-    h->set(h->curl, CURLOPT_HTTPHEADER, trusted ? &headers : NULL);
+    h->set(h->curl, CURLOPT_HTTPHEADER, trusted ? &with_token : &plain);
     h->set(h->curl, CURLOPT_HEADERDATA, t);
     h->set(h->curl, CURLOPT_WRITEDATA, t);
 
     h->problem[0] = t->etag[0] = t->length[0] = t->range[0] = 0;
+    t->retry_after[0] = t->rate[0] = t->reply->fault[0] = t->reply->message[0] = 0;
     CURLcode code = h->perform(h->curl);
     h->set(h->curl, CURLOPT_HTTPHEADER, NULL);
     TRD_TRY(t->sink_status);
     if (code != CURLE_OK) {
-        t->reply->worth_retrying = may_pass(code) || t->received > 0;
+        t->reply->worth_retrying = may_pass(h, code) || t->received > 0;
         return TRD_FAIL(t->error, TRD_IO, "%s", h->problem[0] ? h->problem : h->describe(code));
     }
+    h->answered = true;
     h->get(h->curl, CURLINFO_RESPONSE_CODE, &t->reply->status);
     return TRD_OK;
+}
+
+// Completes the reply from the last response, which came from `url`.
+static void conclude(const transfer *t, const char *url)
+{
+    trd_http_reply *reply = t->reply;
+    if (!reply->linked)
+        memcpy(reply->etag, t->etag, sizeof t->etag);
+    if (reply->size < 0)
+        reply->size = read_size(t->length);
+    if (!same_origin(url, t->http->settings->endpoint))
+        snprintf(reply->other_host, sizeof reply->other_host, "%.*s", origin_length(url), url);
+    reply->worth_retrying = reply->status == 408 || reply->status == 429 || reply->status >= 500;
+    reply->wait = reply->worth_retrying ? read_wait(t) : 0;
 }
 
 // Sets `*next` to where the latest response redirects, to be freed, or to NULL if it is the last.
@@ -206,14 +254,10 @@ static trd_status find_next(const transfer *t, const char *url, char **next)
     *next = NULL;
     t->http->get(t->http->curl, CURLINFO_REDIRECT_URL, &location);
     if (!location) {
-        if (!reply->etag[0])
-            memcpy(reply->etag, t->etag, sizeof t->etag);
-        if (reply->size < 0)
-            reply->size = read_size(t->length);
-        reply->worth_retrying = reply->status == 429 || reply->status >= 500;
+        conclude(t, url);
         return TRD_OK;
     }
-    if (!t->request->sink && reply->etag[0] && reply->size >= 0) {
+    if (!t->request->sink && reply->linked && reply->size >= 0) {
         reply->status = 200; // all is known, so the other server need not be asked
         return TRD_OK;
     }

@@ -24,9 +24,15 @@ typedef struct trd_http_request {
 // What the hub, and the servers that it redirects to, say of a file. A text not given is "".
 typedef struct trd_http_reply {
     long status;
-    int64_t size;                          // -1 if not given
-    char etag[160], commit[64], fault[64]; // the fault is the hub's name for it, as "GatedRepo"
-    bool worth_retrying;                   // the failure or status may well be a passing one
+    int64_t size; // -1 if not given
+    char etag[160], commit[64];
+    bool linked; // the etag is the hub's own, from a redirect, and not that of a copy
+
+    // Of the last response:
+    char fault[64], message[200]; // the fault is the hub's name for it, as "GatedRepo"
+    char other_host[128];         // that gave it, unless that is the endpoint
+    bool worth_retrying;          // the failure or status may well be a passing one
+    int64_t wait;                 // the seconds that it then asks for, or 0
 } trd_http_reply;
 
 // `settings` must outlive the client.

@@ -107,6 +107,8 @@ static trd_status make_do(const trd_downloader *d, trd_hub_parts parts, trd_erro
 static trd_status complete(trd_downloader *d, trd_hub_parts parts, trd_error *error)
 {
     const char *probe = parts == TRD_HUB_TOKENIZER ? "tokenizer.json" : "config.json";
+    d->can_do_without =
+        trd_hub_gather(d->cache, parts, do_without, &(trd_error){0}, NULL) == TRD_OK;
     trd_status status = trd_http_open(d->settings, &d->http, error);
     if (status == TRD_OK)
         status = trd_download_begin(d, probe, error);
@@ -114,7 +116,8 @@ static trd_status complete(trd_downloader *d, trd_hub_parts parts, trd_error *er
         return TRD_OK;
     if (status != TRD_OK)
         return trd_hub_unavailable(d, status, error);
-    TRD_TRY(trd_hub_gather(d->cache, parts, get_from_hub, d, error));
+    d->can_do_without = false;
+    TRD_TRY(trd_hub_gather_online(d->cache, parts, get_from_hub, d, error));
     return trd_cache_set_main(d->cache, error);
 }
 

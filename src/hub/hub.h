@@ -19,7 +19,8 @@ typedef enum trd_hub_parts {
 
 typedef struct trd_hub_listener {
     void (*note)(const char *note, void *context); // a line that the user should see
-    // In bytes. False gives the download up, and keeps what has come for the next try.
+    // In bytes; `file` is NULL during a wait. False gives the download up, and keeps what has come
+    // for the next try.
     bool (*progress)(const char *file, int64_t done, int64_t size, void *context);
     // Opens a model's folder or GGUF file. It may first see the folder with all but the weights,
     // where any failure other than TRD_IO spares their download.

@@ -69,7 +69,10 @@ trd_status trd_list_hub(const trd_downloader *downloader, trd_listing *files, tr
                             downloader->settings->endpoint, downloader->model));
     page text = {0};
     trd_http_request request = {.url = url, .sink = take_bytes, .context = &text};
-    trd_status status = trd_download_page(downloader, &request, error);
+    trd_http_reply answer;
+    trd_status status = trd_hub_ask(downloader, &request, &answer, error);
+    if (status == TRD_OK && answer.status != 200)
+        status = trd_hub_refused(downloader, &answer, error);
     if (status == TRD_OK) {
         json_t *reply = json_loadb(text.items, text.count, JSON_DECODE_INT_AS_REAL, NULL);
         status = read_reply(reply, downloader->cache, files, error);

@@ -3,7 +3,7 @@
 #define TRD_HUB_LISTING_H
 
 #include "common/array.h"
-#include "hub/download.h"
+#include "hub/request.h"
 
 // Sorted, and none leads outside the model's folder. Free it even after a failure.
 typedef TRD_ARRAY(char *) trd_listing;

@@ -1,6 +1,7 @@
 #include "hub/quantized.h"
 
 #include "common/fail.h"
+#include "hub/download.h"
 #include "hub/paths.h"
 #include "hub/tags.h"
 
@@ -14,7 +15,7 @@ typedef struct search {
 
 static trd_status need(const trd_downloader *d, const char *file, trd_error *error)
 {
-    if (d->http && trd_cache_lookup(d->cache, file) == TRD_UNKNOWN)
+    if (d->http && trd_cache_lookup(d->cache, file) != TRD_PRESENT)
         TRD_TRY(trd_within(file, trd_download(d, file, error), error));
     if (trd_cache_lookup(d->cache, file) != TRD_PRESENT)
         return TRD_FAIL(error, TRD_IO, "%s is missing", file);
@@ -81,7 +82,9 @@ static bool has_safetensors(const trd_listing *files)
 void trd_hub_suggest_tags(const trd_downloader *downloader, trd_error *error)
 {
     trd_listing files = {0};
-    trd_status status = downloader->http ? trd_list_hub(downloader, &files, NULL)
+    trd_downloader brief = *downloader;
+    brief.can_do_without = true;
+    trd_status status = downloader->http ? trd_list_hub(&brief, &files, NULL)
                                          : trd_list_cache(downloader->cache, &files, NULL);
     trd_names tags = trd_tags_in(&files, NULL);
     if (status == TRD_OK && tags.text[0] && !has_safetensors(&files))

@@ -2,7 +2,7 @@
 #ifndef TRD_HUB_QUANTIZED_H
 #define TRD_HUB_QUANTIZED_H
 
-#include "hub/download.h"
+#include "hub/request.h"
 
 // Gives the path of the file that `tag` chooses, or of its first part. Opens the downloader's
 // client if the cache is not enough.

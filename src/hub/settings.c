@@ -47,6 +47,8 @@ static trd_status read_token(char token[PATH_MAX], const char *home, trd_error *
     static const char spaces[] = " \t\r\n";
     char path[PATH_MAX], stored[PATH_MAX];
     const char *text = variable("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN");
+    if (!text && is_true(variable("HF_HUB_DISABLE_IMPLICIT_TOKEN", NULL)))
+        text = "";
     if (!text) {
         TRD_TRY(path_or(path, variable("HF_TOKEN_PATH", NULL), home, "token", error));
         trd_read_small_file(path, stored, sizeof stored);

@@ -42,6 +42,8 @@ class MockHub:
         self.etag = None  # given for every file, in place of its hash
         self.cuts = []  # the next large bodies break off after this many bytes
         self.refusals = []  # the next requests get this status and error code
+        self.meddle = lambda request: None  # may give the status, headers and body of a reply
+        self.redirects_small_files = False  # within the hub, as the real one does
         self.honours_ranges = True
         self.padding = b""  # sent after the stated end of a large file
         self.requests = []
@@ -70,6 +72,12 @@ class MockHub:
         server = "hub" if handler.server is self.servers[0] else "store"
         wanted, token = handler.headers["Range"], handler.headers["Authorization"]
         self.requests.append(Request(server, handler.command, file, wanted, token))
+        if reply := self.meddle(self.requests[-1]):
+            return reply
+        if "Accept-Encoding" not in handler.headers:  # which lets a server compress as it likes
+            return 406, {}, b"no"
+        if model.startswith("/api/resolve-cache/"):
+            return 200, {"ETag": '"of-the-copy"'}, self.files[model.split("/", 3)[3]]
         if server == "store":
             return self.send_large(self.files[file] + self.padding, wanted)
         if self.refusals:
@@ -90,6 +98,9 @@ class MockHub:
         body = self.files[file]
         etag = f'"{self.etag or hashlib.sha256(body).hexdigest()}"'
         if not file.endswith((".safetensors", ".gguf")):
+            if self.redirects_small_files:
+                headers |= {"X-Linked-Etag": etag, "Location": f"/api/resolve-cache/{quote(file)}"}
+                return 307, headers, b"found"
             return 200, {**headers, "ETag": f"W/{etag}"}, body
         headers |= {"X-Linked-Etag": etag, "X-Linked-Size": len(body), "ETag": '"of-the-redirect"'}
         return 302, {**headers, "Location": self.store_url + handler.path}, b"found"
@@ -98,6 +109,8 @@ class MockHub:
         status, headers = 200, {}
         if wanted and self.honours_ranges:
             start = int(wanted.removeprefix("bytes=").rstrip("-"))
+            if start >= len(body):
+                return 416, {"Content-Range": f"bytes */{len(body)}"}, b""
             headers["Content-Range"] = f"bytes {start}-{len(body) - 1}/{len(body)}"
             status, body = 206, body[start:]
         headers["Content-Length"] = len(body)
