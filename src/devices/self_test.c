@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "common/fail.h"
+#include "common/hash.h"
 #include "common/numbers.h"
 #include "drivers/cache_file.h"
 #include "treadle/check.h"

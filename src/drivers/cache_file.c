@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/hash.h"
+
 // A file that has grown past this, with the kernels of many releases, is begun again.
 enum { LARGEST = 32 << 20 };
 
@@ -16,13 +18,6 @@ typedef struct header {
     char magic[8];
     uint64_t hash;
 } header;
-
-uint64_t trd_hash_on(uint64_t hash, const void *data, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ ((const unsigned char *)data)[i]) * 0x100000001B3U;
-    return hash;
-}
 
 static header header_for(const void *data, size_t size)
 {

@@ -7,12 +7,6 @@
 #define TRD_DRIVERS_CACHE_FILE_H
 
 #include <stddef.h>
-#include <stdint.h>
-
-#define TRD_HASH_START 0xCBF29CE484222325U
-
-// FNV-1a, going on from `hash`.
-uint64_t trd_hash_on(uint64_t hash, const void *data, size_t size);
 
 // The data, for the caller to free; NULL and a size of 0 if there is none.
 void *trd_cache_file_read(const char *path, size_t *size);

@@ -2,18 +2,17 @@
 #include "text/vocabulary.h"
 
 #include "common/fail.h"
+#include "common/hash.h"
 
 typedef struct trd_token_slot {
     uint32_t hash;  // spares most misses a look at the text
     uint32_t entry; // counted from 1; 0 marks a free slot
 } slot;
 
-// FNV-1a, with the better mixed upper half folded in.
+// The upper half is the better mixed, so it is folded in.
 static uint32_t hash_of(trd_span token)
 {
-    uint64_t hash = 0xCBF29CE484222325U;
-    for (const char *at = token.start; at < token.end; at++)
-        hash = (hash ^ (unsigned char)*at) * 0x100000001B3U;
+    uint64_t hash = trd_hash_on(TRD_HASH_START, token.start, (size_t)(token.end - token.start));
     return (uint32_t)(hash ^ hash >> 32);
 }
 
