@@ -124,7 +124,9 @@ typedef struct part {
     void *scratch;
 } part;
 
-// Runs what is left of one thread's share.
+// Runs what is left of one thread's share. `claimed` is one past the last ticket taken from it, so
+// the next is a turn of the threads further on; or it is from an earlier job, and the share is
+// whole.
 static void run_share(trd_threads *pool, uint32_t owner, part *own)
 {
     const uint64_t first = own->first, end = own->end;

@@ -7,6 +7,7 @@ enum {
     KEYS = TRD_DECODE_KEYS,
     ROWS = 4,                 // that are multiplied at once
     SUMS = TRD_REGISTERS / 2, // vectors that they add to
+    MOST_COLUMNS = 64, // of the values at once, so that a head of that width has no slow tail
 };
 
 typedef struct row_state {
@@ -112,7 +113,7 @@ TRD_INLINE void attend_as(const trd_task *t, row_state *rows, int count, const b
         score_keys(rows, count, b, key, type);
     for (int r = 0; r < count; r++)
         weigh(t, &rows[r], b->count);
-    int vectors = (int)trd_min(SUMS / count, 64 / TRD_LANES);
+    int vectors = (int)trd_min(SUMS / count, MOST_COLUMNS / TRD_LANES);
     int64_t column = 0;
     for (; column + vectors * TRD_LANES <= b->value_width; column += vectors * TRD_LANES)
         add_values(rows, count, b, column, vectors, type);
@@ -130,7 +131,8 @@ TRD_INLINE void attend_rows(const trd_task *t, row_state *rows, int count, const
         attend_as(t, rows, count, b, TRD_BF16);
 }
 
-// Rows that see none of the keys are left out, since even a weight of 0 would let a NaN through.
+// `seeing` has a bit for each row that sees one of the keys, and those go by fours, twos or ones.
+// The others are left out, since even a weight of 0 would let a NaN through.
 static void attend(const trd_task *t, row_state *rows, uint32_t seeing, const block *b)
 {
     for (int count = 1; seeing; seeing >>= count, rows += count) {

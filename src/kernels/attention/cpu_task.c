@@ -1,3 +1,4 @@
+// Where a group finds its queries, keys, values and results in every layout, and what its rows see.
 #include "kernels/attention/cpu.h"
 
 static uint64_t row_address(const trd_task *t, trd_queries tensor, uint32_t row)
@@ -73,7 +74,7 @@ bool trd_find_places(const trd_task *t, trd_span keys, trd_places *places)
     uint32_t within_page = c->layout_kind ? (1U << t->p->paging.page_shift) - 1 : UINT32_MAX;
     uint64_t k_stride = t->p->k.token_stride, v_stride = t->p->v.token_stride;
     place at = {0};
-    for (uint32_t i = 0; i < TRD_DECODE_KEYS; i++) {
+    for (uint32_t i = 0; i < TRD_DECODE_KEYS; i++) { // only a page's first key is looked up
         if (i < keys.count)
             at = i > 0 && (keys.first + i) & within_page
                      ? (place){at.k + k_stride, at.v + v_stride, true}
@@ -156,7 +157,7 @@ bool trd_find_bias(const trd_task *t, uint32_t row, trd_span keys, float *bias, 
     uint32_t query = trd_least(trd_query_of(p->batch, t->work, row), p->mask.queries - 1);
     uint64_t mask = trd_query_address(p->mask.rows, t->work.sequence, query, head);
     uint32_t offset = t->c->sparse ? trd_pattern_offset(p->pattern, head, t->work.kv_head) : 0;
-    float slope = trd_float_of((uint32_t)trd_int_at(p->slopes, head, 0));
+    float slope = p->slopes ? ((const float *)trd_pointer(p->slopes))[head] : 0;
 
     bool any = false;
     for (uint32_t key = keys.first; key < keys.first + keys.count; key++, bias += step) {

@@ -5,10 +5,10 @@
 
 enum { PANEL = TRD_CPU_PANEL };
 
+// A negative id comes out too large for any table. To dequantize is to gather with no ids.
 static uint32_t id_of(const trd_gather_params *p, uint32_t row)
 {
-    return p->ids ? ((const uint32_t *)trd_pointer(p->ids))[row]
-                  : row; // a negative one is too large
+    return p->ids ? ((const uint32_t *)trd_pointer(p->ids))[row] : row;
 }
 
 static trd_line result_line(const trd_gather_params *p, trd_gather_constants c, uint32_t row)

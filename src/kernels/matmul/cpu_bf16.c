@@ -27,6 +27,7 @@ typedef struct workspace {
 } workspace;
 TRD_FITS_SHARED(workspace);
 
+// The inputs that are multiplied at a time: `depth` of them from `input` on, in `chunks` squares.
 typedef struct block {
     const trd_matmul_task *t;
     int order, x_parts, w_parts;

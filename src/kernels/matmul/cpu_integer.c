@@ -17,7 +17,7 @@ enum {
     MAX_ROWS = 64,
     MAX_COLUMNS = 256,
     SUMS_STRIDE = MAX_COLUMNS + 16, // so that rows fall in different sets of the cache
-    X_UNITS = 14336,
+    X_UNITS = 14336,                // as many as leave room for the sums
 };
 
 typedef struct workspace {
@@ -60,6 +60,7 @@ static int64_t count_strips(const trd_matmul_task *t)
     return t->c.gated ? count_panels(t) : trd_ceil_div(count_panels(t), 2);
 }
 
+// Of what is multiplied: a code, or the byte that it picks from a book.
 TRD_INLINE uint32_t bits_of(uint32_t shape)
 {
     return TRD_BOOK_ENTRIES(shape) ? 8 : TRD_CODE_BITS(shape);
@@ -140,6 +141,7 @@ TRD_INLINE void multiply_units(const span *s, uint32_t shape)
     }
 }
 
+// A book of 256 entries holds fractions and never comes here, so no code is made for it.
 TRD_INLINE void multiply_if_integer(const span *s, uint32_t shape)
 {
     if (TRD_BOOK_ENTRIES(shape) <= sizeof s->book)
@@ -212,8 +214,9 @@ static void multiply_block(const trd_matmul_task *t, const trd_packed packed[2],
     }
 }
 
-// Groups are dealt out in turn, and this gives each thread's a run of tiles along the same rows.
-// Past the last group of the thread, it gives that again.
+// Groups are dealt out to the threads in turn. This renumbers them, so that one thread's groups
+// take neighbouring tiles along the same rows and can keep their rounded x. It gives the task of
+// the group that the thread will run `turns_later`, or of this group if there is none.
 static trd_matmul_task task_of(const trd_group *group, int64_t turns_later)
 {
     const trd_matmul_params *p = group->params;

@@ -5,8 +5,8 @@
 typedef struct drawing {
     trd_sample_row row;
     int64_t chunks;
-    float top, bottom; // the largest peak, and the least that is finite
-    double bins[TRD_BINS];
+    float top, bottom;     // the largest peak, and the least that is finite
+    double bins[TRD_BINS]; // in turn for ranges of scores, for chunks, and for a chunk's tokens
 } drawing;
 
 // Which tokens are kept.

@@ -51,8 +51,8 @@ TRD_INLINE uint64_t trd_codes_address(const trd_packed *w, int64_t panel, int64_
            trd_codes_offset(w->coding, (uint32_t)input / TRD_UNIT);
 }
 
-// A code's shape is its coding without the zero and the scales. This calls `function` with that as
-// a constant after the other arguments.
+// A code's shape is its coding without the zero and the scales. TRD_WITH_SHAPE(coding, f, a, b)
+// calls f(a, b, shape) with a constant shape, and calls nothing for a shape that is not listed.
 #define TRD_SHAPE_CASE(low, high, has_book, function, ...)                                         \
     case TRD_CODING(low, high, 0, 0, has_book):                                                    \
         function(__VA_ARGS__, TRD_CODING(low, high, 0, 0, has_book));                              \

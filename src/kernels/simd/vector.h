@@ -18,7 +18,7 @@
 #include "kernels/simd/portable.h"
 #endif
 
-// A table row for this level, named by the level and `suffix`. Its tile follows `relative_speed`.
+// A table row for this level, named by the level and `suffix`. The last arguments are its tile.
 #define TRD_CPU_VARIANT(suffix, kernel, properties, relative_speed, ...)                           \
     {                                                                                              \
         .name = TRD_LEVEL_NAME suffix, .needs = TRD_LEVEL_NEEDS, .expects = (properties),          \
