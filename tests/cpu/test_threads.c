@@ -9,6 +9,8 @@
 #include <cmocka.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "common/clock.h"
 #include "common/numbers.h"
@@ -137,6 +139,29 @@ static void a_pool_closes_before_its_workers_have_begun(void **state)
     trd_threads_destroy(NULL);
 }
 
+static void a_forked_child_can_use_and_close_the_pool(void **state)
+{
+    (void)state;
+    trd_threads *threads = create(PARTY);
+    for (int i = 0; i < PARTY; i++)
+        nap();
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(30);
+        uint32_t runs[MAX_ITEMS] = {0}, right = 0;
+        for (int job = 0; job < 3; job++)
+            trd_threads_run(threads, count_run, &(tally){runs, MAX_ITEMS}, MAX_ITEMS);
+        trd_threads_destroy(threads);
+        for (uint32_t item = 0; item < MAX_ITEMS; item++)
+            right += runs[item] == 3;
+        _exit(right != MAX_ITEMS);
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    trd_threads_destroy(threads);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -144,6 +169,7 @@ int main(void)
         cmocka_unit_test(sleeping_workers_all_join_in_and_take_no_signals),
         cmocka_unit_test(an_idle_pool_sleeps),
         cmocka_unit_test(a_pool_closes_before_its_workers_have_begun),
+        cmocka_unit_test(a_forked_child_can_use_and_close_the_pool),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

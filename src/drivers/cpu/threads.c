@@ -14,6 +14,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/clock.h"
 #include "common/fail.h"
@@ -53,7 +54,8 @@ struct trd_threads {
     alignas(APART) _Atomic uint64_t finished; // tickets
 
     alignas(APART) waiting_room for_work, for_finish;
-    bool crowded; // there are more threads than processors
+    bool crowded;  // there are more threads than processors
+    pid_t process; // that has the workers
     uint32_t count, started;
     worker workers[]; // the first stands for the caller
 };
@@ -108,9 +110,16 @@ static void sleep_until(trd_threads *pool, condition *holds, uint64_t end, waiti
     pthread_mutex_unlock(&room->lock);
 }
 
-static void wake(waiting_room *room)
+// A forked child has no workers, so its caller runs every share. It must keep out of the rooms,
+// which would wait for sleepers that are not there.
+static bool is_forked(const trd_threads *pool)
 {
-    if (room->sleepers == 0)
+    return getpid() != pool->process;
+}
+
+static void wake(const trd_threads *pool, waiting_room *room)
+{
+    if (room->sleepers == 0 || is_forked(pool))
         return;
     pthread_mutex_lock(&room->lock); // until the last to arrive is really asleep
     pthread_mutex_unlock(&room->lock);
@@ -124,9 +133,8 @@ typedef struct part {
     void *scratch;
 } part;
 
-// Runs what is left of one thread's share. `claimed` is one past the last ticket taken from it, so
-// the next is a turn of the threads further on; or it is from an earlier job, and the share is
-// whole.
+// Runs what is left of one thread's share. Its `claimed` is one past the last ticket taken, and the
+// next is `count` after that ticket. One from an earlier job means that none has been taken.
 static void run_share(trd_threads *pool, uint32_t owner, part *own)
 {
     const uint64_t first = own->first, end = own->end;
@@ -145,7 +153,7 @@ static void run_share(trd_threads *pool, uint32_t owner, part *own)
         }
     }
     if (done && atomic_fetch_add(&pool->finished, done) + done == end)
-        wake(&pool->for_finish);
+        wake(pool, &pool->for_finish);
 }
 
 // Returns the end of the job. That is read first and written last, so a `first` that belongs to a
@@ -187,7 +195,7 @@ void trd_threads_run(trd_threads *threads, trd_task *task, const void *context, 
     threads->context = context;
     atomic_store_explicit(&threads->first, first, memory_order_release);
     threads->end = end;
-    wake(&threads->for_work);
+    wake(threads, &threads->for_work);
     take_part(threads, 0);
     if (!has_finished(threads, end) && !spin_until(threads, has_finished, end, threads->crowded))
         sleep_until(threads, has_finished, end, &threads->for_finish);
@@ -232,6 +240,7 @@ trd_status trd_threads_create(uint32_t count, size_t scratch_size, trd_threads *
         return TRD_NO_MEMORY(error);
     memset(pool, 0, size);
     pool->count = count;
+    pool->process = getpid();
     pool->crowded = count > trd_processor_count();
     pool->for_work = (waiting_room){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0};
     pool->for_finish = (waiting_room){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0};
@@ -249,17 +258,23 @@ static void close_room(waiting_room *room)
     pthread_mutex_destroy(&room->lock);
 }
 
+static void stop(trd_threads *pool)
+{
+    pool->closing = true;
+    wake(pool, &pool->for_work);
+    for (uint32_t i = 1; i < pool->started; i++)
+        pthread_join(pool->workers[i].thread, NULL);
+    close_room(&pool->for_work);
+    close_room(&pool->for_finish);
+}
+
 void trd_threads_destroy(trd_threads *threads)
 {
     if (!threads)
         return;
-    threads->closing = true;
-    wake(&threads->for_work);
-    for (uint32_t i = 1; i < threads->started; i++)
-        pthread_join(threads->workers[i].thread, NULL);
+    if (!is_forked(threads))
+        stop(threads);
     for (uint32_t i = 0; i < threads->count; i++)
         free(threads->workers[i].scratch);
-    close_room(&threads->for_work);
-    close_room(&threads->for_finish);
     free(threads);
 }
