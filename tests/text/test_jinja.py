@@ -46,6 +46,12 @@ CASES = [
     "{{ 1 is lt 2, 1 is le 1, 1 is gt 2, 1 is ne 1, 1 is eq 1, [1, 2]|select('>', 1)|list }}",
     "{% if false %}{{ word|no_such_filter }}{% endif %}",
     "{{ " + " + ".join(["'a'"] * 150) + " }}",
+    # A sum grows where it lies, but never into another. Copies of the third would take gigabytes.
+    "{% set a = 'ab' + 'c' %}{% set b = a + 'd' %}{{ a + 'e', b, b[:3] + 'f', b + b, a, '' + '' }}",
+    "{% set a = [1, 2] + [3] %}{% set b = a + [4] %}{{ a + [5], b, b + b, a, [] + [] }}",
+    "{% set ns = namespace(text='', all=[]) %}{% for i in range(10000) %}"
+    + "{% set ns.text = ns.text + ('<' ~ i ~ '>') + 'a' * 50 %}{% set ns.all = ns.all + [i] %}"
+    + "{% endfor %}{{ ns.text|length, ns.text[-70:], ns.all|length, ns.all[-2:] }}",
     "{% if false %}" + "{% elif false %}" * 500 + "{% else %}a{% endif %}",
 ]
 

@@ -95,22 +95,22 @@ trd_value trd_with_sign(trd_jinja *run, trd_value number, int sign)
 }
 
 // A plain string that is added to one that is `safe` is escaped as HTML, wanted or not.
-static void build_addend(trd_builder *out, trd_value addend, bool markup)
+static trd_str text_of_addend(trd_jinja *run, trd_value addend, bool markup)
 {
     static const char *const entities[] = {
         ['"'] = "&#34;", ['&'] = "&amp;", ['\''] = "&#39;", ['<'] = "&lt;", ['>'] = "&gt;"};
-    trd_str str = trd_need_string(out->run, addend);
-    if (!markup || addend.markup) {
-        trd_build_str(out, str);
-        return;
-    }
+    trd_str str = trd_need_string(run, addend);
+    if (!markup || addend.markup)
+        return str;
+    trd_builder out = {.run = run};
     for (size_t i = 0; i < str.length; i++) {
         uint32_t code = trd_str_code(str, i);
         if (code <= '>' && entities[code])
-            trd_build_format(out, str.chars[i], "%s", entities[code]);
+            trd_build_format(&out, str.chars[i], "%s", entities[code]);
         else
-            trd_build_char(out, str.chars[i]);
+            trd_build_char(&out, str.chars[i]);
     }
+    return trd_built(&out);
 }
 
 static bool is_joinable(trd_value value)
@@ -121,18 +121,17 @@ static bool is_joinable(trd_value value)
 static trd_value add_sequences(trd_jinja *run, trd_value a, trd_value b)
 {
     if (a.kind == TRD_VALUE_STRING) {
-        trd_builder out = {.run = run};
         bool markup = a.markup || b.markup;
-        build_addend(&out, a, markup);
-        build_addend(&out, b, markup);
-        return (trd_value){TRD_VALUE_STRING, markup, .str = trd_built(&out)};
+        trd_str first = text_of_addend(run, a, markup), second = text_of_addend(run, b, markup);
+        return (trd_value){TRD_VALUE_STRING, markup, .str = trd_str_join(run, first, second)};
     }
     if (a.kind != b.kind)
         trd_refuse(run, b, trd_kind_name(a));
-    trd_list sum = {0};
-    trd_list_extend(run, &sum, *a.list);
-    trd_list_extend(run, &sum, *b.list);
-    return trd_sequence(run, a.kind, sum);
+    trd_jinja_spend(run, b.list->count);
+    size_t count = a.list->count + b.list->count;
+    trd_value *items = trd_jinja_join(run, a.list->items, a.list->count * sizeof *items,
+                                      b.list->items, b.list->count * sizeof *items);
+    return trd_sequence(run, a.kind, (trd_list){items, count, count});
 }
 
 static trd_value repeat(trd_jinja *run, trd_value sequence, trd_value times)

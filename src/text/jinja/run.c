@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/numbers.h"
+
 typedef struct trd_jinja_block {
     struct trd_jinja_block *next;
     max_align_t data[];
@@ -65,6 +67,31 @@ void *trd_jinja_grow(trd_jinja *run, void *items, size_t count, size_t more, siz
     *capacity = count + (more > count ? more : count);
     void *moved = trd_jinja_allocate(run, *capacity, size);
     return items ? memcpy(moved, items, count * size) : moved;
+}
+
+static void add_to(trd_jinja *run, trd_jinja_sum *sum, const void *bytes, size_t size)
+{
+    if (size == 0)
+        return;
+    sum->bytes = trd_jinja_grow(run, sum->bytes, sum->size, size, &sum->capacity, 1);
+    memcpy(sum->bytes + sum->size, bytes, size);
+    sum->size += size;
+}
+
+void *trd_jinja_join(trd_jinja *run, const void *a, size_t a_size, const void *b, size_t b_size)
+{
+    trd_jinja_sum *shortest = run->sums;
+    for (trd_jinja_sum *sum = run->sums; sum < run->sums + TRD_COUNT(run->sums); sum++) {
+        if (sum->bytes == a && sum->size == a_size) {
+            add_to(run, sum, b, b_size);
+            return sum->bytes;
+        }
+        shortest = sum->size < shortest->size ? sum : shortest;
+    }
+    *shortest = (trd_jinja_sum){0};
+    add_to(run, shortest, a, a_size);
+    add_to(run, shortest, b, b_size);
+    return shortest->bytes;
 }
 
 void trd_jinja_spend(trd_jinja *run, size_t steps)

@@ -12,7 +12,7 @@
 
 #include "treadle/status.h"
 
-// Templates come with downloaded models, so none may run away. docs/chat.md states these.
+// Templates come with downloaded models, so none may run away. docs/limits.md states these.
 enum {
     TRD_JINJA_MOST_DEPTH = 256,
     TRD_JINJA_MOST_STEPS = 100 * 1000 * 1000,
@@ -20,9 +20,16 @@ enum {
     TRD_JINJA_MOST_CHARACTERS = 1 << 24, // in one string, and so in the output
 };
 
+// Memory with room to go on.
+typedef struct trd_jinja_sum {
+    char *bytes;
+    size_t size, capacity;
+} trd_jinja_sum;
+
 // Start with a zeroed one.
 typedef struct trd_jinja {
     struct trd_jinja_block *blocks;
+    trd_jinja_sum sums[8]; // the longest that trd_jinja_join has made
     size_t bytes, steps;
     int depth;
     int line; // of the template, for messages; 0 outside it
@@ -55,6 +62,10 @@ void *trd_jinja_allocate(trd_jinja *run, size_t count, size_t size);
 // Returns `items`, or a copy of them, with room for `more` past `count`.
 void *trd_jinja_grow(trd_jinja *run, void *items, size_t count, size_t more, size_t *capacity,
                      size_t size);
+
+// The bytes of `a` and then those of `b`, which must never change. A recent result grows where it
+// lies, so a template that gathers a conversation with `x = x + y` does not keep each copy of it.
+void *trd_jinja_join(trd_jinja *run, const void *a, size_t a_size, const void *b, size_t b_size);
 
 // A step is a node of the template, or an item or a character that is looked at.
 void trd_jinja_spend(trd_jinja *run, size_t steps);

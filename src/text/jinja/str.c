@@ -3,12 +3,24 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+static void check_length(trd_jinja *run, size_t length, size_t more)
+{
+    if (more > TRD_JINJA_MOST_CHARACTERS - length)
+        trd_jinja_fail(run, TRD_UNSUPPORTED, "a text is longer than the limit of %d characters",
+                       TRD_JINJA_MOST_CHARACTERS);
+}
+
+trd_str trd_str_join(trd_jinja *run, trd_str a, trd_str b)
+{
+    check_length(run, a.length, b.length);
+    return (trd_str){trd_jinja_join(run, a.chars, a.length * sizeof(trd_char), b.chars,
+                                    b.length * sizeof(trd_char)),
+                     a.length + b.length};
+}
+
 static void reserve(trd_builder *out, size_t more)
 {
-    if (more > TRD_JINJA_MOST_CHARACTERS - out->length)
-        trd_jinja_fail(out->run, TRD_UNSUPPORTED,
-                       "a text is longer than the limit of %d characters",
-                       TRD_JINJA_MOST_CHARACTERS);
+    check_length(out->run, out->length, more);
     out->chars =
         trd_jinja_grow(out->run, out->chars, out->length, more, &out->capacity, sizeof(trd_char));
 }

@@ -37,6 +37,8 @@ static inline bool trd_python_is_space(uint32_t code)
 trd_str trd_str_decode(trd_jinja *run, trd_span text, trd_char flag);
 trd_str trd_str_of(trd_jinja *run, const char *text);
 
+trd_str trd_str_join(trd_jinja *run, trd_str a, trd_str b);
+
 // The start of the string as UTF-8, for a message.
 const char *trd_str_show(trd_jinja *run, trd_str str);
 
