@@ -1,6 +1,7 @@
 #include "text/normalizer.h"
 
 #include "common/fail.h"
+#include "text/growth.h"
 #include "text/lowercase.h"
 #include "text/normal_forms.h"
 #include "text/tables.h"
@@ -110,7 +111,7 @@ static bool is_ascii(trd_span text)
 trd_status trd_normalize(const trd_normalizer *normalizer, trd_span *text, bool continues,
                          trd_normalizer_scratch *scratch, trd_error *error)
 {
-    size_t passes = 0;
+    size_t passes = 0, given = trd_span_length(*text);
     for (size_t i = 0; i < normalizer->count && text->start < text->end; i++) {
         const trd_rewrite *rewrite = &normalizer->items[i];
         if ((leaves_ascii(rewrite->kind) && is_ascii(*text)) ||
@@ -123,6 +124,7 @@ trd_status trd_normalize(const trd_normalizer *normalizer, trd_span *text, bool 
         if (!end)
             return TRD_NO_MEMORY(error);
         *text = (trd_span){buffer->items, end};
+        TRD_TRY(trd_check_growth("normalizer", given, trd_span_length(*text), error));
     }
     return TRD_OK;
 }

@@ -1,6 +1,7 @@
 #include "text/pretokenizer.h"
 
 #include "common/fail.h"
+#include "text/growth.h"
 #include "text/tables.h"
 
 typedef enum role {
@@ -141,6 +142,9 @@ trd_status trd_pretokenize(const trd_pretokenizer *pretokenizer, trd_span text, 
         const trd_split *split = &pretokenizer->items[i];
         if (split->kind == TRD_SPLIT_MARK_SPACES) {
             TRD_TRY(mark_spaces(split, first, scratch, error));
+            const char *end = scratch->words.items[scratch->words.count - 1].end;
+            TRD_TRY(trd_check_growth("pre_tokenizer", trd_span_length(text),
+                                     (size_t)(end - scratch->text.items), error));
             continue;
         }
         const char *start = scratch->words.items[0].start;

@@ -38,9 +38,9 @@ static trd_status translate_and_compile(trd_span pattern, bool recent, pcre2_cod
 {
     trd_bytes translated = {0};
     trd_status status = trd_regex_translate(pattern, recent, &translated, error);
-    if (status == TRD_OK)
-        status =
-            compile(trd_span_of(translated.items, translated.count), PCRE2_MULTILINE, code, error);
+    if (status == TRD_OK) // each capture would enlarge every step that can be backtracked to
+        status = compile(trd_span_of(translated.items, translated.count),
+                         PCRE2_MULTILINE | PCRE2_NO_AUTO_CAPTURE, code, error);
     free(translated.items);
     return status;
 }

@@ -46,6 +46,7 @@ static void damage_is_named(void **state)
         {"{`model`: {`vocab`: {\n\n}},\n oops}", "line 4"},
         {"[]", "expected a JSON object"},
         {"{}", "\"model\" is missing"},
+        {"{" WORDPIECE ", `model`: 7}", "\"model\" is not an object"},
         {"{`normalizer`: {}," WORDPIECE "}", "normalizer: a part has no \"type\""},
         {"{`normalizer`: 3," WORDPIECE "}", "\"normalizer\" is not an object"},
         {"{" BERT_NORMALIZER(null, 1) "," WORDPIECE "}", "\"lowercase\" is not true or false"},
@@ -113,6 +114,54 @@ static void patterns_that_pcre2_might_read_differently_are_refused(void **state)
     }
 }
 
+// Puts `count` copies of `part`, with commas between, at `text`.
+static void repeat(char *text, const char *part, int count)
+{
+    for (int i = 0; i < count; i++)
+        text += sprintf(text, "%s%s", i ? "," : "", part);
+}
+
+static void a_small_file_cannot_make_a_huge_text(void **state)
+{
+    (void)state;
+    // Each round at least doubles the text.
+    static const char *const stages[][3] = {
+        {"normalizer", "normalizers",
+         "{`type`: `Replace`, `pattern`: {`String`: ` `}, `content`: `中`},"
+         "{`type`: `BertNormalizer`, `clean_text`: false, `handle_chinese_chars`: true,"
+         " `lowercase`: false}"},
+        {"pre_tokenizer", "pretokenizers",
+         "{`type`: `Metaspace`, `replacement`: `+`}, {`type`: `BertPreTokenizer`},"
+         "{`type`: `Metaspace`, `replacement`: `-`}, {`type`: `BertPreTokenizer`}"},
+    };
+    for (size_t i = 0; i < TRD_COUNT(stages); i++) {
+        char parts[2048], json[4096];
+        repeat(parts, stages[i][2], 10);
+        snprintf(json, sizeof json, "{`%s`: {`type`: `Sequence`, `%s`: [%s]}," WORDPIECE "}",
+                 stages[i][0], stages[i][1], parts);
+        trd_tokenizer *tokenizer = must_open(json);
+        trd_tokens tokens;
+        trd_error error;
+        assert_int_equal(trd_tokenize(tokenizer, "a a", 3, NULL, &tokens, &error), TRD_UNSUPPORTED);
+        assert_non_null(strstr(error.message, stages[i][0]));
+        assert_non_null(strstr(error.message, "the limit is 16 times"));
+        trd_tokenizer_close(tokenizer);
+    }
+}
+
+static void a_small_file_cannot_make_a_huge_frame(void **state)
+{
+    (void)state;
+    char ids[256], items[2048], json[4096];
+    repeat(ids, "1", 65);
+    repeat(items, "{`SpecialToken`: {`id`: `a`}}", 64);
+    snprintf(json, sizeof json,
+             WITH("post_processor", "`type`: `TemplateProcessing`, `single`: [%s],"
+                                    "`special_tokens`: {`a`: {`ids`: [%s]}}"),
+             items, ids);
+    assert_refused(json, TRD_UNSUPPORTED, "more than 4096 tokens");
+}
+
 static void a_file_cut_anywhere_is_damaged(void **state)
 {
     (void)state;
@@ -152,6 +201,8 @@ int main(void)
         cmocka_unit_test(damage_is_named),
         cmocka_unit_test(unknown_parts_and_options_are_named),
         cmocka_unit_test(patterns_that_pcre2_might_read_differently_are_refused),
+        cmocka_unit_test(a_small_file_cannot_make_a_huge_text),
+        cmocka_unit_test(a_small_file_cannot_make_a_huge_frame),
         cmocka_unit_test(a_file_cut_anywhere_is_damaged),
         cmocka_unit_test(a_file_with_a_wrong_byte_works_or_is_refused),
     };

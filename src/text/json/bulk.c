@@ -137,9 +137,10 @@ static json_t *parse_around_cuts(trd_span file)
     done = done && trd_bytes_append(&rest, file);
     json_t *root = done ? json_loadb(rest.items, rest.count, JSON_ALLOW_NUL, NULL) : NULL;
     free(rest.items);
-    for (size_t i = 0; root && i < count; i++) {
+    json_t *model = json_object_get(root, "model"); // a later key of that name may be anything
+    for (size_t i = 0; root && json_is_object(model) && i < count; i++) {
         json_t *text = json_stringn_nocheck(cuts[i].value.start, trd_span_length(cuts[i].value));
-        if (json_object_set_new(json_object_get(root, "model"), cuts[i].name, text) != 0) {
+        if (json_object_set_new(model, cuts[i].name, text) != 0) {
             json_decref(root);
             root = NULL;
         }

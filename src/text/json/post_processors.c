@@ -1,6 +1,9 @@
 // Reads "post_processor". Only the frame of a single text matters: not pairs, type ids or offsets.
 #include "text/json/parts.h"
 
+// A short template can repeat a long list many times. Real ones have one or two on a side.
+enum { MOST_IDS = 4096 };
+
 static trd_status check_first_frame(const trd_frame *frame, trd_error *error)
 {
     if (frame->before.count + frame->after.count > 0)
@@ -13,6 +16,9 @@ static trd_status add_id(trd_ids *side, const json_t *value, const char *token, 
     int32_t id;
     if (!trd_part_number(value, &id))
         return TRD_FAIL(error, TRD_BAD_FILE, "\"%s\" has no valid id", token);
+    if (side->count == MOST_IDS)
+        return TRD_FAIL(error, TRD_UNSUPPORTED, "it puts more than %d tokens beside a text",
+                        MOST_IDS);
     return TRD_PUSH(*side, id) ? TRD_OK : TRD_NO_MEMORY(error);
 }
 
