@@ -185,6 +185,11 @@ static trd_status set_sizes(trd_request *request, const trd_embed_desc *desc, tr
     if (embedder->settings.normalize)
         request->normalized = desc->dimensions ? request->dimensions : whole;
 
+    if (!desc->max_tokens && (int64_t)info->max_tokens <= embedder->specials.count)
+        return TRD_FAIL(error, TRD_BAD_FILE,
+                        "the model's own limit of %llu tokens leaves no room for a text beside its "
+                        "%lld special tokens; correct its settings",
+                        (unsigned long long)info->max_tokens, (long long)embedder->specials.count);
     uint64_t limit = desc->max_tokens ? desc->max_tokens : info->max_tokens;
     if (limit > info->positions || (int64_t)limit <= embedder->specials.count)
         return TRD_FAIL(error, TRD_INVALID,

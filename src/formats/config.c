@@ -2,6 +2,7 @@
 // for the main sizes, which are required.
 #include "formats/config.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "common/numbers.h"
@@ -109,7 +110,7 @@ static void read_config(trd_fields *fields, trd_config *config)
         trd_field_count(fields, "num_attention_heads", TRD_MOST_HEADS, TRD_FIELD_REQUIRED);
     config->activation = read_activation(fields, found->usual_activation);
     found->read(fields, config);
-    trd_config_check_attention(fields, config);
+    trd_config_check_operators(fields, config);
     config->declared_type = read_declared_type(fields);
     config->predicts_next_token = config->causal && is_causal_language_model(fields);
     trd_quantization_check_method(fields);
@@ -143,7 +144,7 @@ void trd_config_apply_yarn(trd_config *config, trd_rope_blend blend, bool trunca
     config->positions = trd_max(config->positions, (int64_t)extended);
 }
 
-void trd_config_check_attention(trd_fields *fields, const trd_config *config)
+void trd_config_check_operators(trd_fields *fields, const trd_config *config)
 {
     if (config->head_width > TRD_MOST_HEAD_WIDTH)
         trd_fields_fail(fields, TRD_UNSUPPORTED,
@@ -153,6 +154,12 @@ void trd_config_check_attention(trd_fields *fields, const trd_config *config)
         trd_fields_fail(
             fields, TRD_UNSUPPORTED,
             "it has a sliding window but is not causal; choose a model with full attention");
+    if (isinf(config->epsilon))
+        trd_fields_fail(fields, TRD_BAD_FILE, "the epsilon of its norms is not an f32" TRD_DAMAGED);
+    if (!(config->rope.magnitude <= FLT_MAX))
+        trd_fields_fail(fields, TRD_BAD_FILE,
+                        "its RoPE scales by %g, which is not an f32" TRD_DAMAGED,
+                        config->rope.magnitude);
     for (int64_t i = 0; i < config->rope.count; i++) {
         double frequency = trd_rope_frequency(&config->rope, i);
         if (!(frequency >= 0 && frequency < 1))

@@ -76,7 +76,7 @@ trd_status trd_config_parse(const char *text, trd_config *config, trd_error *err
 // Scales the config's RoPE, sets its usual magnitude, and extends the positions by the factor.
 void trd_config_apply_yarn(trd_config *config, trd_rope_blend blend, bool truncate);
 
-// Refuses heads, windows and frequencies that the operators cannot take.
-void trd_config_check_attention(trd_fields *fields, const trd_config *config);
+// Refuses heads, windows, frequencies and scales that the operators cannot take.
+void trd_config_check_operators(trd_fields *fields, const trd_config *config);
 
 #endif

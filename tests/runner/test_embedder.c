@@ -269,7 +269,23 @@ static void assert_reads(void **state, bool as_tokenizer, int64_t added_tokens)
     trd_embedder_close(embedder);
 }
 
-// This changes the model's files, so it comes last.
+// This and the next change the model's files, so they come last.
+static void a_limit_with_no_room_is_the_files_fault(void **state)
+{
+    const char *folder = ((tiny_setting *)*state)->folder;
+    write_json(folder, "sentence_bert_config.json", "{'max_seq_length':2}");
+    trd_error error;
+    trd_embedder *embedder = tiny_open(state, 100);
+    ASSERT_FAILS(trd_embed(embedder, NULL, NULL, 0, NULL, &error), TRD_BAD_FILE,
+                 "own limit of 2 tokens leaves no room");
+    trd_embed_desc desc;
+    trd_embed_desc_init(&desc, sizeof desc);
+    desc.max_tokens = 3;
+    ASSERT_OK(trd_embed(embedder, &desc, NULL, 0, NULL, &error));
+    trd_embedder_close(embedder);
+    write_json(folder, "sentence_bert_config.json", "{}");
+}
+
 static void the_reading_tells_of_a_default_prompt_and_of_lower_case(void **state)
 {
     static const char prompts[] = "config_sentence_transformers.json";
@@ -295,6 +311,7 @@ int main(void)
         cmocka_unit_test(hidden_states_pool_to_the_vector),
         cmocka_unit_test(padding_never_reaches_a_result),
         cmocka_unit_test(random_models_follow_their_seed),
+        cmocka_unit_test(a_limit_with_no_room_is_the_files_fault),
         cmocka_unit_test(the_reading_tells_of_a_default_prompt_and_of_lower_case),
     };
     return tiny_run_tests(tests, TRD_COUNT(tests)) != 0;

@@ -325,6 +325,36 @@ static void other_faults_are_named(void **state)
     ASSERT_FAILS(use(*state, &file, &error), TRD_BAD_FILE, "git lfs pull");
 }
 
+static void a_message_is_printable_whatever_it_quotes(void **state)
+{
+    trd_error error;
+    image file = begin();
+    // A stray byte, an overlong form, a surrogate, one past U+10FFFF, controls, and a cut character
+    key_text(&file, "general.architecture",
+             "\xFF|\xC0\x80|\xED\xA0\x80|\xF4\x90\x80\x80|\n\x1B\xC2\x9B|é中\U0001F600|\xE4\xB8");
+    put_tensor(&file, "a", GGML_F32, 1, 1, 0);
+    put_data(&file, 32, 4, 0);
+    ASSERT_FAILS(use(*state, &file, &error), TRD_UNSUPPORTED,
+                 "\"?|?\?|?\?\?|?\?\?\?|    |é中\U0001F600|?\?\"");
+}
+
+static void quantized_rope_divisors_are_damage(void **state)
+{
+    trd_error error;
+    image file = begin();
+    key_text(&file, "general.architecture", "llama");
+    key_u32(&file, "llama.context_length", 9);
+    key_u32(&file, "llama.block_count", 1);
+    key_u32(&file, "llama.embedding_length", 64);
+    key_u32(&file, "llama.feed_forward_length", 7);
+    key_u32(&file, "llama.attention.head_count", 1);
+    put_tokenizer(&file, BPE);
+    put_tensor(&file, "rope_freqs.weight", GGML_Q4_0, 32, 1, 0);
+    put_data(&file, 32, 18, 0);
+    ASSERT_FAILS(use(*state, &file, &error), TRD_BAD_FILE,
+                 FILE_NAME ": \"rope_freqs.weight\" is q4_0");
+}
+
 static trd_path save_part(const char *folder, const char *name, uint32_t index, uint32_t count,
                           const char *tensor)
 {
@@ -369,6 +399,22 @@ static void parts_must_agree(void **state)
     ASSERT_OK(fetch(merged.text, "a", one, &tensor, &error));
 }
 
+// Only numbers from a file go into the names of its other parts.
+static void a_part_cannot_leave_the_folder(void **state)
+{
+    const trd_extent one = {0, 1};
+    trd_error error;
+    fetched tensor = {0};
+    save_part(*state, "m-00002-of-00002.gguf", 1, 2, "b");
+    trd_path first = save_part(*state, "inner/m-00001-of-00002.gguf", 0, 2, "a");
+    ASSERT_FAILS(fetch(first.text, "a", one, &tensor, &error), TRD_IO, "inner/m-00002-of-00002");
+    image file = begin();
+    key_text(&file, "split.count", "00002/../../m-00002-of-00002");
+    first = save(*state, "inner/m-00001-of-00002.gguf", &file);
+    ASSERT_FAILS(fetch(first.text, "a", one, &tensor, &error), TRD_BAD_FILE,
+                 "\"split.count\" must be a whole number");
+}
+
 static void a_file_cut_at_any_length_is_refused(void **state)
 {
     trd_error error;
@@ -409,7 +455,10 @@ int main(void)
         FOLDER_TEST(a_tokenizer_is_found_under_any_file_name),
         FOLDER_TEST(damage_names_the_field),
         FOLDER_TEST(other_faults_are_named),
+        FOLDER_TEST(a_message_is_printable_whatever_it_quotes),
+        FOLDER_TEST(quantized_rope_divisors_are_damage),
         FOLDER_TEST(parts_must_agree),
+        FOLDER_TEST(a_part_cannot_leave_the_folder),
         FOLDER_TEST(a_file_cut_at_any_length_is_refused),
         FOLDER_TEST(changed_bytes_give_a_model_or_an_error),
     };

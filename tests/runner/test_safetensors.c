@@ -153,7 +153,15 @@ static void a_shard_cannot_leave_the_folder(void **state)
     snprintf(inner, sizeof inner, "%s/inner", (const char *)*state);
     snprintf(absolute, sizeof absolute, "'%s/outside'", (const char *)*state);
     write_safetensors(*state, "outside", sound_header, sound_data, sizeof sound_data);
-    const char *names[] = {"'../outside'", absolute, "'..'", "''", "7"};
+    const char *names[] = {"'../outside'",
+                           absolute,
+                           "'./../outside'",
+                           "'..\\\\outside'",
+                           "'..'",
+                           "'..\\u0000a'",
+                           "'.'",
+                           "''",
+                           "7"};
     for (size_t i = 0; i < TRD_COUNT(names); i++) {
         char index[8192];
         snprintf(index, sizeof index, "{'weight_map':{'a':%s}}", names[i]);

@@ -86,6 +86,8 @@ static void a_bad_config_is_refused_by_field(void **state)
         {"'head_dim':7", TRD_BAD_FILE, "\"head_dim\""},
         {"'head_dim':512", TRD_UNSUPPORTED, "512 wide"},
         {"'rms_norm_eps':-1", TRD_BAD_FILE, "\"rms_norm_eps\""},
+        {"'rms_norm_eps':1e39", TRD_BAD_FILE, "epsilon of its norms"},
+        {"'rope_scaling':{'type':'yarn','attention_factor':1e39}", TRD_BAD_FILE, "scales by 1e+39"},
         {"'attention_bias':1", TRD_BAD_FILE, "\"attention_bias\""},
         {"'hidden_act':'mish'", TRD_UNSUPPORTED, "\"mish\""},
         {"'rope_scaling':{'type':'dynamic'}", TRD_UNSUPPORTED, "\"dynamic\""},
@@ -210,6 +212,25 @@ static void bad_settings_are_refused_by_name(void **state)
     }
 }
 
+static void a_module_cannot_leave_the_folder(void **state)
+{
+    char inner[4096], absolute[4096], modules[8192];
+    snprintf(inner, sizeof inner, "%s/inner", (const char *)*state);
+    snprintf(absolute, sizeof absolute, "%s/outside", (const char *)*state);
+    write_json(*state, "config.json", "{}");
+    write_json(*state, "outside/config.json", "{}");
+    const char *paths[] = {"..", "../outside", absolute, "..\\u0000a"};
+    for (size_t i = 0; i < TRD_COUNT(paths); i++) {
+        snprintf(modules, sizeof modules,
+                 "[" MODULE("", "Transformer") "," MODULE("%s", "Pooling") "]", paths[i]);
+        write_json(inner, "modules.json", modules);
+        trd_error error;
+        trd_sentence_settings settings;
+        ASSERT_FAILS(load_settings(inner, &settings, &error), TRD_BAD_FILE,
+                     "not the name of a folder within");
+    }
+}
+
 static void the_default_precision_keeps_a_decoders_range(void **state)
 {
     (void)state;
@@ -232,6 +253,7 @@ int main(void)
         FOLDER_TEST(the_limit_comes_from_the_right_file),
         FOLDER_TEST(flags_have_a_fixed_order_and_a_list_has_its_own),
         FOLDER_TEST(bad_settings_are_refused_by_name),
+        FOLDER_TEST(a_module_cannot_leave_the_folder),
         cmocka_unit_test(the_default_precision_keeps_a_decoders_range),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -66,10 +66,11 @@ static trd_status read_divisors(trd_model_keys *keys, trd_rope *rope, trd_error 
     trd_stored stored;
     TRD_TRY(keys->checkpoint->methods->read(keys->checkpoint, name, (trd_extent){0, rope->count},
                                             &stored, error));
+    if (stored.format != TRD_FORMAT_PLAIN)
+        return TRD_FAIL(error, TRD_BAD_FILE, "%s: \"%s\" is %s, and must be floats" TRD_DAMAGED,
+                        keys->fields.file.text, name, trd_format_name(stored.format));
     float divisors[TRD_COUNT(rope->divisors)];
-    trd_status status =
-        trd_convert(divisors, TRD_F32, stored.data, stored.type, (size_t)rope->count, error);
-    TRD_TRY(trd_within(name, status, error));
+    TRD_TRY(trd_convert(divisors, TRD_F32, stored.data, stored.type, (size_t)rope->count, error));
     for (int64_t i = 0; i < rope->count; i++)
         rope->divisors[i] *= divisors[i];
     return TRD_OK;

@@ -89,7 +89,7 @@ static void read_settings(trd_model_keys *keys, const trd_gguf *file,
         trd_key_count(keys, "feed_forward_length", TRD_MOST_WIDTH, TRD_FIELD_REQUIRED);
     config->heads = trd_key_count(keys, "attention.head_count", TRD_MOST_HEADS, TRD_FIELD_REQUIRED);
     found->read(keys, config);
-    trd_config_check_attention(&keys->fields, config);
+    trd_config_check_operators(&keys->fields, config);
 
     *settings = read_pooling(keys);
     settings->normalize = true; // no key says; llama.cpp does by default
