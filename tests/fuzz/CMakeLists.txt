@@ -36,3 +36,11 @@ if(TREADLE_FUZZ)
   treadle_check_less(-fno-sanitize=pointer-overflow,alignment,null,object-size kernels/*.c)
   treadle_check_less("-O0;-fno-sanitize=all" check/*.c drivers/vulkan/*.c)
 endif()
+
+# The files of a model.
+add_library(fuzz-models STATIC gguf_files.c model_folder.c recipe.c use.c)
+target_link_libraries(fuzz-models PRIVATE fuzz-support)
+treadle_add_fuzzer(configs RUNS 300 LIBRARIES fuzz-models)
+treadle_add_fuzzer(gguf RUNS 300 LIBRARIES fuzz-models)
+treadle_add_fuzzer(safetensors RUNS 300 LIBRARIES fuzz-models)
+treadle_add_fuzzer(tokenizers RUNS 1000 LIBRARIES fuzz-models)
