@@ -10,7 +10,7 @@
 
 #include "treadle/tensor.h"
 
-#define TRD_F16_MAX 65504.0F
+// No result here depends on whether the program has the processor flush subnormal floats to zero.
 
 static inline uint32_t trd_bits_of(float value)
 {

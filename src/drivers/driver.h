@@ -34,7 +34,7 @@ enum { TRD_BEST_DEVICE = -1, TRD_BEST_REAL_DEVICE = -2 };
 
 typedef struct trd_open_request {
     int index;                // from 0, or one of the two above
-    uint64_t shunned;         // a bit for each index that may not be taken as the best
+    uint64_t shunned;         // a bit for each index that a driver must not take as the best
     uint32_t threads;         // 0: as many as the process may run on
     uint32_t without;         // feature bits
     const char *cache_folder; // NULL for none

@@ -1,4 +1,4 @@
-// What the CPU's three ways to multiply share: a group's task, and how its results are written.
+// What the CPU's ways to multiply share: a group's task, and how its results are written.
 #ifndef TRD_KERNELS_MATMUL_CPU_H
 #define TRD_KERNELS_MATMUL_CPU_H
 
