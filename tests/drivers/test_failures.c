@@ -230,6 +230,23 @@ static void allocations_stay_within_their_count(void **state)
     close_own(f);
 }
 
+static VkResult never_idle(VkQueue queue)
+{
+    real.QueueWaitIdle(queue);
+    return VK_ERROR_OUT_OF_HOST_MEMORY;
+}
+
+static void a_device_that_cannot_be_waited_for_is_lost(void **state)
+{
+    fixture own = open_to_break(*state), *f = &own;
+    trd_elementwise_desc doubling;
+    trd_commands *commands = new_doubling(f, &doubling);
+    gpu_of(f)->vk.QueueWaitIdle = never_idle;
+    assert_lost(f, run_and_time(f, commands));
+    trd_commands_destroy(commands);
+    close_own(f);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -237,6 +254,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(limits_are_kept_without_asking_the_driver),
         cmocka_unit_test(what_found_no_memory_can_be_tried_again),
         cmocka_unit_test(a_lost_device_stays_lost),
+        cmocka_unit_test(a_device_that_cannot_be_waited_for_is_lost),
         cmocka_unit_test(a_wait_that_times_out_goes_on),
         cmocka_unit_test(allocations_stay_within_their_count),
     };

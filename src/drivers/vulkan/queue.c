@@ -67,13 +67,26 @@ trd_status trd_vk_submit(trd_vk_gpu *gpu, VkCommandBuffer commands, VkFence fenc
     return trd_vk_check_queue(gpu, result, "submitting work", error);
 }
 
+// A wait that finds no memory leaves the work running, on buffers that the caller would then free
+// or fill again. So it is repeated, and a device that cannot be waited for counts as lost.
+static bool waits_again(VkResult *result, int *failures)
+{
+    enum { MOST_FAILURES = 100, PAUSE_NS = 1000 * 1000 };
+    if (*result != VK_ERROR_OUT_OF_HOST_MEMORY && *result != VK_ERROR_OUT_OF_DEVICE_MEMORY)
+        return *result == VK_NOT_READY || *result == VK_TIMEOUT; // no timeout need be endless
+    nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+    if (++*failures == MOST_FAILURES)
+        *result = VK_ERROR_DEVICE_LOST;
+    return *failures < MOST_FAILURES;
+}
+
 trd_status trd_vk_wait_fence(trd_vk_gpu *gpu, VkFence fence, trd_error *error)
 {
     VkResult result = gpu->vk.GetFenceStatus(gpu->device, fence);
     if (gpu->backend->facts.is_gpu) // else polling would take a processor from the work
         for (double end = trd_now() + poll_seconds; result == VK_NOT_READY && trd_now() < end;)
             result = gpu->vk.GetFenceStatus(gpu->device, fence);
-    while (result == VK_NOT_READY || result == VK_TIMEOUT) // no timeout is promised to be endless
+    for (int failures = 0; waits_again(&result, &failures);)
         result = gpu->vk.WaitForFences(gpu->device, 1, &fence, VK_TRUE, UINT64_MAX);
     return trd_vk_check_queue(gpu, result, "waiting for work", error);
 }
@@ -81,7 +94,9 @@ trd_status trd_vk_wait_fence(trd_vk_gpu *gpu, VkFence fence, trd_error *error)
 trd_status trd_vk_wait(trd_backend *backend, trd_error *error)
 {
     trd_vk_gpu *gpu = trd_vk_gpu_of(backend);
-    VkResult result = gpu->busy ? gpu->vk.QueueWaitIdle(gpu->queue) : VK_SUCCESS;
+    VkResult result = gpu->busy ? VK_NOT_READY : VK_SUCCESS;
+    for (int failures = 0; waits_again(&result, &failures);)
+        result = gpu->vk.QueueWaitIdle(gpu->queue);
     gpu->busy = result != VK_SUCCESS;
     return trd_vk_check_queue(gpu, result, "waiting for work", error);
 }
