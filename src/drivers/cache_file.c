@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -66,6 +67,9 @@ static void make_folders(char *path)
 
 void trd_cache_file_write(const char *path, const void *data, size_t size)
 {
+    struct rlimit most; // a write past it could end the caller's process, by SIGXFSZ
+    if (getrlimit(RLIMIT_FSIZE, &most) == 0 && sizeof(header) + size > most.rlim_cur)
+        return;
     char draft[PATH_MAX];
     if (snprintf(draft, sizeof draft, "%s.XXXXXX", path) >= (int)sizeof draft)
         return;

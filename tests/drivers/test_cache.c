@@ -3,7 +3,9 @@
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "drivers/cache_file.h"
@@ -129,6 +131,56 @@ static void a_place_that_cannot_be_written_is_left_as_it_was(void **state)
     remove_folder(&folder);
 }
 
+static void assert_succeeds(pid_t child)
+{
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+}
+
+static void a_file_too_large_to_write_leaves_the_old_one(void **state)
+{
+    (void)state;
+    path folder = new_folder(), file = inside(&folder, "file");
+    trd_cache_file_write(file.text, data, sizeof data);
+    pid_t child = fork();
+    if (child == 0) {
+        for (int most = 20; most >= 0; most -= 4) {
+            setrlimit(RLIMIT_FSIZE, &(struct rlimit){(rlim_t)most, (rlim_t)most});
+            trd_cache_file_write(file.text, data, 9);
+        }
+        _exit(0);
+    }
+    assert_succeeds(child);
+    assert_reads(&file, data, sizeof data);
+    assert_int_equal(count_entries(&folder), 1);
+    remove_folder(&folder);
+}
+
+// Each writes a file of a size of its own, and must always read a whole one.
+static void processes_share_a_file(void **state)
+{
+    (void)state;
+    enum { PROCESSES = 3, ROUNDS = 100, UNIT = 20000 };
+    static const char bytes[PROCESSES * UNIT];
+    path folder = new_folder(), deep = inside(&folder, "a/b"), file = inside(&deep, "file");
+    pid_t children[PROCESSES];
+    for (size_t i = 0; i < PROCESSES; i++) {
+        if ((children[i] = fork()) != 0)
+            continue;
+        size_t size = UNIT;
+        for (int round = 0; round < ROUNDS && size > 0 && size % UNIT == 0; round++) {
+            trd_cache_file_write(file.text, bytes, (i + 1) * UNIT);
+            free(trd_cache_file_read(file.text, &size));
+        }
+        _exit(size == 0 || size % UNIT != 0);
+    }
+    for (size_t i = 0; i < PROCESSES; i++)
+        assert_succeeds(children[i]);
+    assert_int_equal(count_entries(&deep), 1);
+    remove_folder(&folder);
+}
+
 // Opens a device and computes. Returns how many bytes of cache it began with, and their file.
 static size_t run_with_cache(fixture *f, const path *folder, path *file)
 {
@@ -164,6 +216,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_file_gives_back_what_was_written_last),
         cmocka_unit_test(a_damaged_file_reads_as_empty),
         cmocka_unit_test(a_place_that_cannot_be_written_is_left_as_it_was),
+        cmocka_unit_test(a_file_too_large_to_write_leaves_the_old_one),
+        cmocka_unit_test(processes_share_a_file),
         cmocka_unit_test(a_run_leaves_a_cache_for_the_next),
     };
     return run_on_device(argc, argv, tests, TRD_COUNT(tests));
