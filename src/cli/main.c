@@ -1,10 +1,13 @@
 // The treadle program: finds the command and runs it.
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/model.h"
 #include "cli/options.h"
+#include "cli/output.h"
 #include "common/numbers.h"
 
 extern const trd_command trd_embed_command;
@@ -44,9 +47,34 @@ static const trd_command *take_command(trd_call *call)
     trd_usage_error(call, "unknown command '%s'", name);
 }
 
+// Reading a mapping past the end of its file raises this signal.
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+    static const char message[] =
+        "treadle: a file of the model was cut short, or its disk failed, while it was in use\n";
+    (void)context;
+    trd_output_abandon();
+    if (info->si_code == BUS_ADRERR && write(STDERR_FILENO, message, sizeof message - 1) > 0)
+        _exit(TRD_EXIT_FAILURE);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+// The number of a closed stream would go to the next file that is opened, and messages with it.
+// Opened the wrong way round, the stream still fails.
+static void occupy_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
 int main(int argc, char **argv)
 {
     signal(SIGXFSZ, SIG_IGN); // a write past `ulimit -f` then fails, and is reported like any other
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
+              NULL);
+    occupy_closed_streams();
 
     trd_call call = {.words = argv + 1, .word_count = argc - 1};
     trd_device_desc_init(&call.device, sizeof call.device);

@@ -22,16 +22,22 @@ struct trd_output {
     FILE *stream;             // if `file` only holds them back for a stream: that stream
     char target[PATH_MAX];    // the file to replace, with links followed
     char temporary[PATH_MAX]; // the name of `file`, or "" if there is nothing to rename
+    off_t written, flushed;   // bytes: so far, and by the last flush that succeeded
 };
 
 // The file that a fatal signal must remove. It is global because a handler takes no context.
 static _Atomic(const char *) unfinished;
 
-static void remove_and_die(int number)
+void trd_output_abandon(void)
 {
     const char *path = unfinished;
     if (path)
         unlink(path);
+}
+
+static void remove_and_die(int number)
+{
+    trd_output_abandon();
     signal(number, SIG_DFL);
     raise(number);
 }
@@ -189,19 +195,22 @@ bool trd_output_is_terminal(const trd_output *output)
 
 trd_status trd_output_write(trd_output *output, const void *data, size_t size, trd_error *error)
 {
+    output->written += (off_t)size;
     return checked(fwrite(data, 1, size, output->file) == size, output, error);
 }
 
 trd_status trd_output_patch(trd_output *output, const void *data, size_t size, trd_error *error)
 {
     TRD_TRY(checked(fseek(output->file, 0, SEEK_SET) == 0, output, error));
-    TRD_TRY(trd_output_write(output, data, size, error));
+    TRD_TRY(checked(fwrite(data, 1, size, output->file) == size, output, error));
     return checked(fseek(output->file, 0, SEEK_END) == 0, output, error);
 }
 
 trd_status trd_output_flush(trd_output *output, trd_error *error)
 {
-    return checked(fflush(output->file) == 0, output, error);
+    TRD_TRY(checked(fflush(output->file) == 0, output, error));
+    output->flushed = output->written;
+    return TRD_OK;
 }
 
 static bool copy(FILE *from, FILE *to)
@@ -238,6 +247,9 @@ const char *trd_output_salvage(trd_output *output)
 {
     char *name = output->target;
     if (!trd_output_is_pending(output) || !set_tail(name, strlen(name), ".partial-XXXXXX"))
+        return NULL;
+    bool is_cut = ferror(output->file) || fflush(output->file) != 0; // perhaps within a line
+    if (is_cut && (output->flushed == 0 || ftruncate(fileno(output->file), output->flushed) != 0))
         return NULL;
     int placeholder = mkstemp(name);
     if (placeholder < 0)

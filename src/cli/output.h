@@ -19,6 +19,9 @@ trd_status trd_output_open(const char *path, int input, bool patchable, trd_outp
 // Discards a file that was not committed.
 void trd_output_close(trd_output *output);
 
+// Removes the file that is being written, if there is one. A signal's handler may call it.
+void trd_output_abandon(void);
+
 bool trd_output_is_terminal(const trd_output *output);
 
 trd_status trd_output_write(trd_output *output, const void *data, size_t size, trd_error *error);
@@ -35,8 +38,8 @@ trd_status trd_output_commit(trd_output *output, trd_error *error);
 // Whether the results are lost unless they are committed or salvaged.
 bool trd_output_is_pending(const trd_output *output);
 
-// After a failure, keeps a pending file under a new name beside its place. Returns that name, which
-// is valid until the output is closed, or NULL if nothing was kept.
+// After a failure, keeps what was flushed to a pending file under a new name beside its place.
+// Returns that name, which is valid until the output is closed, or NULL if nothing was kept.
 const char *trd_output_salvage(trd_output *output);
 
 #endif
