@@ -37,7 +37,7 @@ static json_t *report_as_json(const trd_check_report *report)
 {
     json_t *failures = json_array();
     for (size_t i = 0; i < report->failure_count; i++)
-        json_array_append_new(failures, json_string(report->failures[i]));
+        trd_json_append(&failures, json_string(report->failures[i]));
     return json_pack(
         "{ss ss ss? sI sI sI so so}", "operator", report->op, "variant", report->variant, "skipped",
         report->skipped, "passed", (json_int_t)report->passed, "failed", (json_int_t)report->failed,
@@ -55,12 +55,10 @@ static void take_report(const trd_check_report *report, void *context)
     else
         all->passed++;
 
-    if (!all->json) {
+    if (all->json)
+        trd_json_append(&all->variants, report_as_json(report));
+    else
         print_report(report);
-    } else if (json_array_append_new(all->variants, report_as_json(report)) != 0) {
-        json_decref(all->variants);
-        all->variants = NULL;
-    }
 }
 
 // All that a report of a bug needs, to run the same cases on the same kind of machine.

@@ -9,6 +9,7 @@
 
 #include "cli/terminal.h"
 #include "common/fail.h"
+#include "common/json_text.h"
 
 TRD_PRINTF(1, 0) static void say(const char *format, va_list arguments)
 {
@@ -37,14 +38,20 @@ void trd_usage_error(const trd_call *call, const char *format, ...)
     exit(TRD_EXIT_USAGE);
 }
 
-int trd_exit_status(trd_status status, const trd_error *error)
+trd_status trd_flush_printed(trd_error *error)
 {
     errno = EIO; // stands if the write that failed was an earlier one
-    bool written = fflush(stdout) == 0 && !ferror(stdout);
-    if (status != TRD_OK)
-        trd_say("%s", error->message);
-    else if (!written)
-        trd_say("cannot write to standard output: %s", strerror(errno));
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return TRD_FAIL(error, TRD_IO, "cannot write to standard output: %s", strerror(errno));
+    return TRD_OK;
+}
+
+int trd_exit_status(trd_status status, const trd_error *error)
+{
+    trd_error unwritten;
+    bool written = trd_flush_printed(&unwritten) == TRD_OK;
+    if (status != TRD_OK || !written)
+        trd_say("%s", status != TRD_OK ? error->message : unwritten.message);
     return status == TRD_OK && written ? 0 : TRD_EXIT_FAILURE;
 }
 
@@ -58,9 +65,17 @@ trd_status trd_open_device(const trd_call *call, trd_device **device, trd_error 
     return TRD_OK;
 }
 
+void trd_json_append(json_t **list, json_t *item)
+{
+    if (json_array_append_new(*list, item) != 0) {
+        json_decref(*list);
+        *list = NULL;
+    }
+}
+
 trd_status trd_print_json(json_t *value, trd_error *error)
 {
-    char *text = json_dumps(value, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    char *text = trd_json_print(value, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     json_decref(value);
     if (!text)
         return TRD_NO_MEMORY(error);

@@ -73,11 +73,17 @@ _Noreturn void trd_usage_error(const trd_call *call, const char *format, ...) TR
 // Prints a line on standard error, with control characters made harmless.
 void trd_say(const char *format, ...) TRD_PRINTF(1, 2);
 
+// Fails if standard output has not taken all that was printed.
+trd_status trd_flush_printed(trd_error *error);
+
 // Prints the message of a failure, and returns the exit status.
 int trd_exit_status(trd_status status, const trd_error *error);
 
 // Opens the device that the shared options choose, and names it on standard error.
 trd_status trd_open_device(const trd_call *call, trd_device **device, trd_error *error);
+
+// Appends `item`, and takes it over. If memory ran out, `*list` is released and becomes NULL.
+void trd_json_append(json_t **list, json_t *item);
 
 // Prints `value` on standard output and releases it. NULL means that memory ran out.
 trd_status trd_print_json(json_t *value, trd_error *error);

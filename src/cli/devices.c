@@ -20,7 +20,7 @@ static json_t *split_features(const char *features)
     json_t *list = json_array();
     while (*features) {
         size_t length = strcspn(features, ",");
-        json_array_append_new(list, json_stringn(features, length));
+        trd_json_append(&list, json_stringn(features, length));
         features += length + (features[length] == ',');
     }
     return list;
@@ -29,15 +29,11 @@ static json_t *split_features(const char *features)
 // `context` points to a JSON array, which becomes NULL if memory runs out.
 static void add_device(const trd_device_info *info, void *context)
 {
-    json_t **list = context;
     json_t *device = json_pack(
         "{ss ss ss sb sI sI so}", "name", info->name, "description", info->description, "driver",
         info->driver, "is_gpu", info->is_gpu, "memory", (json_int_t)info->memory, "max_buffer",
         (json_int_t)info->max_buffer, "features", split_features(info->features));
-    if (json_array_append_new(*list, device) != 0) {
-        json_decref(*list);
-        *list = NULL;
-    }
+    trd_json_append(context, device);
 }
 
 static trd_status visit_chosen(const trd_call *call, trd_device_visitor *visit, void *context,

@@ -14,6 +14,7 @@
 #include "cli/lines.h"
 #include "common/fail.h"
 #include "common/json_problem.h"
+#include "common/json_text.h"
 #include "common/numbers.h"
 #include "common/utf8_check.h"
 
@@ -146,8 +147,9 @@ static trd_status parse_record(trd_texts *texts, const char **text, size_t *leng
     json_error_t problem;
     json_decref(texts->record);
     // Integers are read as reals so that a long id beside the text is no error.
-    texts->record = json_loadb(
-        *text, *length, JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &problem);
+    TRD_TRY(trd_json_parse(*text, *length,
+                           JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL,
+                           &texts->record, &problem, error));
     if (!texts->record)
         return TRD_FAIL(error, TRD_BAD_FILE,
                         "invalid JSON at column %d (%s); %s, or use --input-format lines",

@@ -1,5 +1,6 @@
 // Typed reads from settings files.
 #include "formats/fields.h"
+#include "common/json_text.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -28,8 +29,10 @@ void trd_fields_parse(trd_fields *fields, const char *name, const char *text, tr
     *fields = (trd_fields){.error = error};
     fields->status = trd_path_join("", name, &fields->file, error);
     json_error_t problem;
-    fields->object = json_loads(text, JSON_DECODE_INT_AS_REAL, &problem);
-    if (!fields->object)
+    if (fields->status == TRD_OK)
+        fields->status = trd_json_parse(text, strlen(text), JSON_DECODE_INT_AS_REAL,
+                                        &fields->object, &problem, error);
+    if (fields->status == TRD_OK && !fields->object)
         trd_fields_fail(fields, TRD_BAD_FILE, "line %d: %s", problem.line, problem.text);
     expect_object(fields);
 }
@@ -70,7 +73,7 @@ json_t *trd_field(trd_fields *fields, const char *key)
 
 static void fail_value(trd_fields *fields, const char *key, const char *wanted)
 {
-    char *value = json_dumps(trd_field(fields, key), JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    char *value = trd_json_print(trd_field(fields, key), JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
     size_t length = value ? strlen(value) : 0;
     if (length > 2 && strcmp(value + length - 2, ".0") == 0) // it was written as an integer
         value[length - 2] = '\0';

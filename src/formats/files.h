@@ -27,10 +27,11 @@ bool trd_path_exists(const trd_path *path);
 // The failure that errno describes.
 static inline trd_status trd_file_failure(const char *path, trd_error *error)
 {
+    trd_status status = errno == ENOMEM ? TRD_OUT_OF_MEMORY : TRD_IO;
     const char *remedy = errno == ENOENT    ? "; check the path, or download the model again"
                          : errno == ENOTDIR ? "; give the model's folder, not a file in it"
                                             : "";
-    return TRD_FAIL(error, TRD_IO, "%s: %s%s", path, strerror(errno), remedy);
+    return TRD_FAIL(error, status, "%s: %s%s", path, strerror(errno), remedy);
 }
 
 // A whole file, read-only. A zeroed one is empty.

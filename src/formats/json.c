@@ -2,6 +2,7 @@
 #include "formats/json.h"
 
 #include "common/json_problem.h"
+#include "common/json_text.h"
 #include "common/utf8_check.h"
 
 enum { LARGEST_MIB = 128 }; // the tokenizer.json of a vocabulary of 2^18 has about a quarter
@@ -54,8 +55,10 @@ static trd_status load(const char *path, size_t flags, json_t **root, trd_error 
     trd_text_file file;
     TRD_TRY(trd_text_file_open(path, &file, error));
     json_error_t problem;
-    *root = json_loadb(file.text, file.length, JSON_ALLOW_NUL | flags, &problem);
+    trd_status status =
+        trd_json_parse(file.text, file.length, JSON_ALLOW_NUL | flags, root, &problem, error);
     trd_mapping_close(&file.mapping);
+    TRD_TRY(trd_within(path, status, error));
     if (!*root)
         return TRD_FAIL(error, TRD_BAD_FILE,
                         "%s, line %d: invalid JSON (%s); correct it, or download the file again",

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "common/json_problem.h"
+#include "common/json_text.h"
 #include "common/numbers.h"
 
 #define REMEDY "; choose F32, F16, BF16 or bitsandbytes weights, or a GGUF file"
@@ -152,8 +153,8 @@ static trd_status parse_header(trd_safetensors *file, trd_error *error)
     file->data_offset = LENGTH_SIZE + (size_t)length;
 
     json_error_t problem;
-    file->header = json_loadb((const char *)bytes + LENGTH_SIZE, (size_t)length,
-                              JSON_REJECT_DUPLICATES, &problem);
+    TRD_TRY(trd_json_parse((const char *)bytes + LENGTH_SIZE, (size_t)length,
+                           JSON_REJECT_DUPLICATES, &file->header, &problem, error));
     if (!json_is_object(file->header))
         return TRD_FAIL(error, TRD_BAD_FILE, "the header is not a JSON object: %s" TRD_DAMAGED,
                         file->header ? "it is a list" : trd_json_problem(&problem));
@@ -193,8 +194,8 @@ static trd_status check_shape(const entry *tensor, trd_extent extent, trd_error 
     json_t *wanted = rows ? json_pack("[II]", rows, columns) : json_pack("[I]", columns);
     trd_status status = TRD_OK;
     if (!json_equal(tensor->shape, wanted)) {
-        char *ours = json_dumps(wanted, 0);
-        char *theirs = json_dumps(tensor->shape, 0);
+        char *ours = trd_json_print(wanted, 0);
+        char *theirs = trd_json_print(tensor->shape, 0);
         status = ours && theirs
                      ? TRD_FAIL(error, TRD_BAD_FILE,
                                 "\"%s\" has the shape %.80s, but config.json implies %s; take both "

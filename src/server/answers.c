@@ -37,8 +37,8 @@ static json_t *take_choice(const trd_exchange *x, size_t index, bool with_finish
     json_t *content = json_stringn(text->count ? text->items : "", text->count);
     const char *key = !x->chats ? "text" : x->job->streams ? "delta" : "message";
     if (x->chats)
-        content =
-            json_pack("{ss* so}", "role", choice->opened ? NULL : "assistant", "content", content);
+        content = choice->opened ? json_pack("{so}", "content", content)
+                                 : json_pack("{ss so}", "role", "assistant", "content", content);
     text->count = 0;
     choice->opened = true;
     choice->closed = with_finish;
@@ -46,7 +46,7 @@ static json_t *take_choice(const trd_exchange *x, size_t index, bool with_finish
                      "finish_reason", with_finish ? finish_name(choice->taken.tally.finish) : NULL);
 }
 
-// Takes over `choices` and `usage`, which may be NULL.
+// Takes over `choices` and `usage`. A stream has a usage only if that was asked for.
 static void write_answer(trd_exchange *x, json_t *choices, json_t *usage)
 {
     const trd_job *job = x->job;
@@ -54,16 +54,16 @@ static void write_answer(trd_exchange *x, json_t *choices, json_t *usage)
                          : job->streams ? "chat.completion.chunk"
                                         : "chat.completion";
     trd_write(x, job->streams ? "data: " : "");
-    trd_write_json(x, json_pack("{ss ss sI ss so so*}", "id", x->id, "object", object, "created",
-                                (json_int_t)x->created, "model", job->model->name, "choices",
-                                choices, "usage", usage));
+    trd_write_json(
+        x, json_pack(job->streams && !x->streams_usage ? "{ss ss sI ss so}" : "{ss ss sI ss so so}",
+                     "id", x->id, "object", object, "created", (json_int_t)x->created, "model",
+                     job->model->name, "choices", choices, "usage", usage));
     trd_write(x, job->streams ? "\n\n" : "");
 }
 
 static void write_chunk(trd_exchange *x, size_t index, bool with_finish)
 {
-    write_answer(x, json_pack("[o]", take_choice(x, index, with_finish)),
-                 x->streams_usage ? json_null() : NULL);
+    write_answer(x, json_pack("[o]", take_choice(x, index, with_finish)), json_null());
 }
 
 // As at OpenAI, the chunk with the finish has no text, since some clients stop reading at it.
@@ -92,10 +92,7 @@ static void stream_more(trd_exchange *x)
         write_news(x);
     if (!trd_refused(x))
         return;
-    x->reply.count = 0;
-    trd_write(x, "data: ");
-    trd_write_refusal(x);
-    trd_write(x, "\n\n");
+    trd_write_refusal(x, true);
     x->more = NULL;
 }
 

@@ -10,6 +10,7 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "common/clock.h"
+#include "common/json_text.h"
 
 static const double LOOK_SECONDS = 0.05;
 
@@ -43,7 +44,10 @@ void trd_http_refuse(trd_exchange *x, unsigned code, const char *field, const ch
 
 void trd_refusal_tag(trd_exchange *x, const char *tag)
 {
-    json_object_set_new(x->refusal, "code", json_string(tag));
+    if (json_object_set_new(x->refusal, "code", json_string(tag)) != 0) {
+        json_decref(x->refusal);
+        x->refusal = NULL;
+    }
 }
 
 bool trd_allocated(trd_exchange *x, bool allocated)
@@ -78,21 +82,33 @@ void trd_write_format(trd_exchange *x, const char *format, ...)
     free(text);
 }
 
-static int append(const char *text, size_t length, void *reply)
+// It refuses by itself, as jansson overlooks a failure in a key.
+static int append(const char *text, size_t length, void *context)
 {
-    return trd_bytes_append(reply, trd_span_of(text, length)) ? 0 : -1;
+    trd_exchange *x = context;
+    return trd_allocated(x, trd_bytes_append(&x->reply, trd_span_of(text, length))) ? 0 : -1;
 }
 
 void trd_write_json(trd_exchange *x, json_t *value)
 {
-    trd_allocated(x, value && json_dump_callback(value, append, &x->reply,
-                                                 JSON_COMPACT | JSON_ENCODE_ANY) == 0);
+    trd_allocated(x, value &&
+                         json_dump_callback(value, append, x, JSON_COMPACT | JSON_ENCODE_ANY) == 0);
     json_decref(value);
 }
 
-void trd_write_refusal(trd_exchange *x)
+void trd_write_refusal(trd_exchange *x, bool as_event)
 {
-    trd_write_json(x, json_pack("{sO}", "error", x->refusal));
+    static const char last_resort[] =
+        "{\"message\":\"out of host memory\",\"type\":\"server_error\","
+        "\"param\":null,\"code\":null}";
+    char *text = trd_json_print(x->refusal, JSON_COMPACT);
+    x->reply.count = 0;
+    bool fits = text && TRD_RESERVE(x->reply, strlen(text) + TRD_LEAST_REPLY_ROOM);
+    x->code = fits ? x->code : MHD_HTTP_INTERNAL_SERVER_ERROR;
+    trd_write(x, as_event ? "data: {\"error\":" : "{\"error\":");
+    trd_write(x, fits ? text : last_resort);
+    trd_write(x, as_event ? "}\n\n" : "}");
+    free(text);
 }
 
 void trd_exchange_submit(trd_exchange *x)

@@ -61,8 +61,10 @@ void trd_write(trd_exchange *x, const char *text);
 void trd_write_format(trd_exchange *x, const char *format, ...) TRD_PRINTF(2, 3);
 void trd_write_json(trd_exchange *x, json_t *value);
 
-// Writes the refusal in OpenAI's shape.
-void trd_write_refusal(trd_exchange *x);
+// Makes the refusal, in OpenAI's shape, all of the reply. With no memory for that, it says so
+// within the room that every reply has from the start.
+enum { TRD_LEAST_REPLY_ROOM = 256 };
+void trd_write_refusal(trd_exchange *x, bool as_event);
 
 // Lends the job to the worker, unless the request is refused or the queue is full.
 void trd_exchange_submit(trd_exchange *x);

@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "common/json_text.h"
 #include "common/names.h"
 
 enum {
@@ -47,8 +48,10 @@ trd_form trd_form_of_body(trd_exchange *x)
     trd_span_take(&json, trd_span_of_string("\xEF\xBB\xBF"));
     json_error_t problem;
     if (check_brackets(x, json) &&
-        !(x->request = json_loadb(json.start, trd_span_length(json),
-                                  JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &problem)))
+        trd_allocated(x, trd_json_parse(json.start, trd_span_length(json),
+                                        JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &x->request,
+                                        &problem, NULL) == TRD_OK) &&
+        !x->request)
         trd_http_refuse(x, MHD_HTTP_BAD_REQUEST, NULL,
                         "the body is not JSON in UTF-8: %s (line %d, column %d)", problem.text,
                         problem.line, problem.column);
@@ -64,8 +67,8 @@ trd_form trd_form_begin(trd_exchange *x, json_t *object, const char *format, ...
     va_start(arguments, format);
     vsnprintf(form.prefix, sizeof form.prefix - 1, format, arguments);
     va_end(arguments);
-    if (json_is_object(object))
-        trd_allocated(x, (form.unread = json_copy(object)));
+    if (json_is_object(object)) // json_copy would leave out a field that it has no memory for
+        trd_allocated(x, json_object_update(form.unread = json_object(), object) == 0);
     else if (object)
         trd_http_refuse(x, MHD_HTTP_BAD_REQUEST, object == x->request ? NULL : form.prefix,
                         "%s must be an object", form.prefix);
@@ -84,13 +87,14 @@ void trd_form_refuse(const trd_form *form, const char *name, const char *format,
     trd_http_refuse(form->x, MHD_HTTP_BAD_REQUEST, field, "%s %s", field, message);
 }
 
-static bool has_value(const json_t *value, const char *expected)
+static bool has_value(trd_exchange *x, const json_t *value, const char *expected)
 {
     char text[32], *end;
     if (json_is_number(value))
         return json_number_value(value) == strtod(expected, &end) && end != expected;
     size_t length = json_dumpb(value, text, sizeof text, JSON_COMPACT | JSON_ENCODE_ANY);
-    return length <= sizeof text && trd_span_is(trd_span_of(text, length), expected);
+    return trd_allocated(x, length > 0) && length <= sizeof text &&
+           trd_span_is(trd_span_of(text, length), expected);
 }
 
 static void check_unread(const trd_form *form, const char *name, const json_t *value,
@@ -100,7 +104,7 @@ static void check_unread(const trd_form *form, const char *name, const json_t *v
     for (const trd_neutral *row = neutrals; row && row->name; row++) {
         if (strcmp(row->name, name) != 0)
             continue;
-        if (!row->value || has_value(value, row->value))
+        if (!row->value || has_value(form->x, value, row->value))
             return;
         allowed = row->value;
     }

@@ -116,8 +116,7 @@ static enum MHD_Result respond(trd_exchange *x)
     bool streams = !trd_refused(x) && x->job && x->job->streams;
     const char *type = streams ? "text/event-stream" : x->route->content_type;
     if (trd_refused(x)) {
-        x->reply.count = 0;
-        trd_write_refusal(x);
+        trd_write_refusal(x, false);
         type = NULL;
     }
     struct MHD_Response *response =
@@ -153,6 +152,8 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
             return MHD_NO;
         *x = (trd_exchange){server, connection, trd_route_find(path), path, .code = MHD_HTTP_OK};
         server->exchanges++;
+        if (!trd_allocated(x, TRD_RESERVE(x->reply, TRD_LEAST_REPLY_ROOM)))
+            return MHD_NO;
         check_head(x, method);
         uint64_t declared = strtoull(header(x, MHD_HTTP_HEADER_CONTENT_LENGTH), NULL, 10);
         return check_size(x, declared) ? MHD_YES : respond(x);

@@ -1,5 +1,6 @@
 // Tokenizes texts, checks ids, and applies the chat template.
 #include "server/prompts.h"
+#include "common/json_text.h"
 
 #include <inttypes.h>
 
@@ -125,7 +126,8 @@ static json_t *read_message(trd_exchange *x, json_t *value, size_t index)
     if (!json_is_string(content) && !json_is_array(content))
         trd_form_refuse(&form, "content", "must be a string or an array of text parts");
     content = json_is_array(content) ? join_parts(&form, content) : json_incref(content);
-    return json_pack("{ss so ss*}", "role", role, "content", content, "name", name);
+    return json_pack(name ? "{ss so ss}" : "{ss so}", "role", role, "content", content, "name",
+                     name);
 }
 
 // Gives the template's variables, the messages among them, as the text of a JSON object.
@@ -145,7 +147,7 @@ static char *read_variables(trd_form *form)
             x, json_array_append_new(messages, read_message(x, json_array_get(given, i), i)) == 0);
     json_t *variables = json_pack("{so}", "messages", messages);
     trd_allocated(x, !extra || json_object_update(variables, extra) == 0);
-    char *text = json_dumps(variables, JSON_COMPACT);
+    char *text = trd_json_print(variables, JSON_COMPACT);
     json_decref(variables);
     trd_allocated(x, text);
     return text;

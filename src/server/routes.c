@@ -8,16 +8,18 @@ static void answer_health(trd_exchange *x)
     trd_write(x, "{\"status\":\"ok\"}");
 }
 
-// NULL if no model has the name.
-static json_t *describe(const trd_server *server, const char *name)
+// NULL if no model has the name, or the request had to be refused.
+static json_t *describe(trd_exchange *x, const char *name)
 {
+    const trd_server *server = x->server;
     json_t *tasks = json_array();
     uint64_t length = 0;
     for (size_t i = 0; i < server->models.count; i++) {
         const trd_served *model = &server->models.items[i];
         if (strcmp(model->name, name) != 0)
             continue;
-        json_array_append_new(tasks, json_string(model->embedder ? "embed" : "generate"));
+        trd_allocated(x, json_array_append_new(
+                             tasks, json_string(model->embedder ? "embed" : "generate")) == 0);
         if (model->generator)
             length = trd_generator_get_info(model->generator)->context;
         else if (length == 0)
@@ -27,9 +29,10 @@ static json_t *describe(const trd_server *server, const char *name)
         json_decref(tasks);
         return NULL;
     }
-    return json_pack("{ss ss sI ss sI so}", "id", name, "object", "model", "created",
-                     (json_int_t)server->started, "owned_by", "treadle", "max_model_len",
-                     (json_int_t)length, "tasks", tasks);
+    json_t *model = json_pack("{ss ss sI ss sI so}", "id", name, "object", "model", "created",
+                              (json_int_t)server->started, "owned_by", "treadle", "max_model_len",
+                              (json_int_t)length, "tasks", tasks);
+    return trd_allocated(x, model) ? model : NULL;
 }
 
 static void answer_models(trd_exchange *x)
@@ -41,7 +44,7 @@ static void answer_models(trd_exchange *x)
         while (strcmp(models[first].name, models[i].name) != 0)
             first++;
         if (first == i)
-            trd_allocated(x, json_array_append_new(list, describe(x->server, models[i].name)) == 0);
+            trd_allocated(x, json_array_append_new(list, describe(x, models[i].name)) == 0);
     }
     trd_write_json(x, json_pack("{ss so}", "object", "list", "data", list));
 }
@@ -49,7 +52,7 @@ static void answer_models(trd_exchange *x)
 static void answer_model(trd_exchange *x)
 {
     const char *name = x->path + strlen(x->route->path);
-    json_t *model = describe(x->server, name);
+    json_t *model = describe(x, name);
     if (model)
         trd_write_json(x, model);
     else

@@ -68,7 +68,8 @@ static trd_status open_generator(const char *path, void *context, trd_error *err
     const trd_generator_info *info = trd_generator_get_info(model->generator);
     model->tokenizer = info->tokenizer;
     model->figures[TRD_FIGURE_CACHE_TOKENS] = info->cache_tokens;
-    trd_chat_open(path, NULL, &model->chat, &model->no_chat);
+    if (trd_chat_open(path, NULL, &model->chat, &model->no_chat) == TRD_OUT_OF_MEMORY)
+        return TRD_FAIL(error, TRD_OUT_OF_MEMORY, "%s", model->no_chat.message);
     return TRD_OK;
 }
 

@@ -87,7 +87,6 @@ double trd_bench_median(double *seconds)
 static trd_status print_text(const trd_bench *bench, const trd_bench_result *result,
                              trd_error *error)
 {
-    (void)error;
     printf("%-18s %-4s %-26s %11.1f us", bench->name, trd_type_name(result->type),
            result->variant ? result->variant : "", result->seconds * 1e6);
     if (result->flops)
@@ -101,8 +100,7 @@ static trd_status print_text(const trd_bench *bench, const trd_bench_result *res
         printf(", loaded in %.2f s, first token in %.3f s", result->load_seconds,
                result->first_token_seconds);
     putchar('\n');
-    fflush(stdout);
-    return TRD_OK;
+    return trd_flush_printed(error);
 }
 
 static json_t *rate(double amount, double seconds)

@@ -6,6 +6,7 @@
 #include "cli/terminal.h"
 #include "common/clock.h"
 #include "common/fail.h"
+#include "common/json_text.h"
 
 // The ring's size, in batches: the device stays busy while one reply is this many times as long as
 // the others.
@@ -133,7 +134,7 @@ static trd_status write_result(const batch *b, const result *r, trd_error *error
         r->text.count ? r->text.items : "", r->text.count, "finish", finish_name(r->last.finish),
         "prompt_tokens", (json_int_t)r->last.prompt_tokens, "generated_tokens",
         (json_int_t)r->last.generated_tokens, "seed", (json_int_t)r->last.seed);
-    char *line = json_dumps(record, 0);
+    char *line = trd_json_print(record, 0);
     json_decref(record);
     if (!line)
         return TRD_NO_MEMORY(error);

@@ -5,19 +5,22 @@
 
 #include "cli/model.h"
 #include "common/json_problem.h"
+#include "common/json_text.h"
 #include "common/utf8_check.h"
 
-// Gives the template's variables as the text of a JSON object.
+// Gives the template's variables as the text of a JSON object, or NULL if memory ran out.
 static char *merge_variables(const trd_call *call, const char *given, bool no_think)
 {
     json_error_t problem;
-    json_t *variables = json_loads(given ? given : "{}", JSON_DECODE_ANY, &problem);
+    json_t *variables;
+    given = given ? given : "{}";
+    if (trd_json_parse(given, strlen(given), JSON_DECODE_ANY, &variables, &problem, NULL) != TRD_OK)
+        return NULL;
     if (!json_is_object(variables))
         trd_usage_error(call, "--variables takes a JSON object, as in '{\"name\": true}': %s",
                         variables ? "this is another value" : trd_json_problem(&problem));
-    if (no_think)
-        json_object_set_new(variables, "enable_thinking", json_false());
-    char *text = json_dumps(variables, 0);
+    bool whole = !no_think || json_object_set_new(variables, "enable_thinking", json_false()) == 0;
+    char *text = whole ? trd_json_print(variables, 0) : NULL;
     json_decref(variables);
     return text;
 }

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "common/json_problem.h"
+#include "common/json_text.h"
 #include "common/numbers.h"
 #include "common/utf8_check.h"
 #include "text/chat/chat.h"
@@ -75,7 +76,8 @@ static trd_status tidy_messages(const json_t *list, trd_error *error)
 static trd_status parse(const char *text, json_t **variables, trd_error *error)
 {
     json_error_t problem;
-    *variables = json_loads(text ? text : "{}", JSON_ALLOW_NUL | JSON_DECODE_ANY, &problem);
+    TRD_TRY(trd_json_parse(text, strlen(text), JSON_ALLOW_NUL | JSON_DECODE_ANY, variables,
+                           &problem, error));
     if (!*variables)
         return TRD_FAIL(error, TRD_INVALID, "the template's variables, line %d: invalid JSON (%s)",
                         problem.line, trd_json_problem(&problem));
@@ -87,7 +89,7 @@ static trd_status parse(const char *text, json_t **variables, trd_error *error)
 trd_status trd_chat_variables(const trd_chat *chat, const trd_conversation_desc *conversation,
                               json_t **variables, trd_error *error)
 {
-    TRD_TRY(parse(conversation->variables, variables, error));
+    TRD_TRY(parse(conversation->variables ? conversation->variables : "{}", variables, error));
     json_t *all = *variables;
     if (conversation->message_count > 0)
         TRD_TRY(add_messages(all, conversation, error));
