@@ -24,6 +24,8 @@ static trd_status compile(trd_span pattern, uint32_t options, pcre2_code **code,
     *code = pcre2_compile((PCRE2_SPTR)pattern.start, trd_span_length(pattern), options | PCRE2_UTF,
                           &problem, &offset, context);
     pcre2_compile_context_free(context);
+    if (!*code && problem == PCRE2_ERROR_HEAP_FAILED)
+        return TRD_NO_MEMORY(error);
     if (!*code) {
         PCRE2_UCHAR reason[128];
         pcre2_get_error_message(problem, reason, sizeof reason);

@@ -1,5 +1,6 @@
 #include "text/json/bulk.h"
 
+#include "common/json_text.h"
 #include "formats/files.h"
 #include "formats/json.h"
 
@@ -62,20 +63,24 @@ static bool take_raw_string(trd_span *json, trd_span *string)
     return trd_bulk_take(json, '"');
 }
 
-bool trd_bulk_take_string(trd_span *json, trd_bytes *decoded, trd_span *string)
+bool trd_bulk_take_string(trd_span *json, trd_bulk_decoded *decoded, trd_span *string)
 {
     if (!take_raw_string(json, string))
         return false;
     if (!memchr(string->start, '\\', trd_span_length(*string)))
         return true;
-    json_t *value = json_loadb(string->start - 1, trd_span_length(*string) + 2,
-                               JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
-    decoded->count = 0;
-    bool done = value && trd_bytes_append(decoded, trd_span_of(json_string_value(value),
-                                                               json_string_length(value)));
+    json_t *value;
+    trd_bytes *bytes = &decoded->bytes;
+    bytes->count = 0;
+    decoded->starved =
+        trd_json_parse(string->start - 1, trd_span_length(*string) + 2,
+                       JSON_DECODE_ANY | JSON_ALLOW_NUL, &value, NULL, NULL) != TRD_OK ||
+        (value && !trd_bytes_append(
+                      bytes, trd_span_of(json_string_value(value), json_string_length(value))));
+    bool done = value && !decoded->starved;
     json_decref(value);
     if (done)
-        *string = trd_span_of(decoded->items, decoded->count);
+        *string = trd_span_of(bytes->items, bytes->count);
     return done;
 }
 
@@ -135,7 +140,9 @@ static json_t *parse_around_cuts(trd_span file)
         file.start = cuts[i].value.end;
     }
     done = done && trd_bytes_append(&rest, file);
-    json_t *root = done ? json_loadb(rest.items, rest.count, JSON_ALLOW_NUL, NULL) : NULL;
+    json_t *root = NULL;
+    if (done)
+        trd_json_parse(rest.items, rest.count, JSON_ALLOW_NUL, &root, NULL, NULL);
     free(rest.items);
     json_t *model = json_object_get(root, "model"); // a later key of that name may be anything
     for (size_t i = 0; root && json_is_object(model) && i < count; i++) {

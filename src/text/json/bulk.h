@@ -21,7 +21,12 @@ bool trd_bulk_take(trd_span *json, char symbol);
 // An integer from 0 to INT32_MAX.
 bool trd_bulk_take_id(trd_span *json, int32_t *id);
 
+typedef struct trd_bulk_decoded {
+    trd_bytes bytes;
+    bool starved; // a string was there, but no memory to decode it
+} trd_bulk_decoded;
+
 // A string with escapes is decoded into `decoded`, over what that held.
-bool trd_bulk_take_string(trd_span *json, trd_bytes *decoded, trd_span *string);
+bool trd_bulk_take_string(trd_span *json, trd_bulk_decoded *decoded, trd_span *string);
 
 #endif

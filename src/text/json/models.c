@@ -6,7 +6,7 @@
 typedef struct list_reader {
     trd_tokenizer *tokenizer;
     trd_span json;
-    trd_bytes decoded[2];
+    trd_bulk_decoded decoded[2];
     size_t index;
 } list_reader;
 
@@ -65,9 +65,9 @@ static trd_status read_list(trd_tokenizer *tokenizer, trd_span json, const char 
                 : TRD_FAIL(error, TRD_BAD_FILE, "expected ',' after item %zu", reader.index - 1);
     if (status == TRD_OK && !trd_bulk_is_over(&reader.json))
         status = TRD_FAIL(error, TRD_BAD_FILE, "expected nothing after '%c'", brackets[1]);
-    free(reader.decoded[0].items);
-    free(reader.decoded[1].items);
-    return status;
+    free(reader.decoded[0].bytes.items);
+    free(reader.decoded[1].bytes.items);
+    return reader.decoded[0].starved || reader.decoded[1].starved ? TRD_NO_MEMORY(error) : status;
 }
 
 static trd_status read_vocabulary(trd_tokenizer *tokenizer, trd_span json, trd_error *error)
