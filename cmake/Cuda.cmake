@@ -29,8 +29,9 @@ if(TREADLE_CUDA AND NOT TREADLE_HAS_CUDA)
                       "will run through Vulkan.")
 endif()
 
-# treadle_add_cuda(NAME SOURCE [HOPPER] [DEFINE MACRO...]) embeds a kernel as trd_cuda_NAME_code,
-# which is empty in a build without CUDA. It is for sm_80 and later, or with HOPPER for sm_90a alone.
+# treadle_add_cuda(NAME SOURCE [HOPPER] [DEFINE MACRO...]) embeds a kernel as trd_cuda_NAME_code.
+# It is for sm_80 and later, or with HOPPER for sm_90a alone. A build without CUDA has an empty text
+# there, so that its tests can still choose among the variants.
 function(treadle_add_cuda name source)
   cmake_parse_arguments(PARSE_ARGV 2 kernel HOPPER "" DEFINE)
   set(stem ${PROJECT_BINARY_DIR}/ptx/${name})
@@ -38,7 +39,7 @@ function(treadle_add_cuda name source)
   set(head "#include \"drivers/kernel.h\"\nextern const trd_code ${code};\n")
   target_sources(treadle-objects PRIVATE ${stem}.c)
   if(NOT TREADLE_HAS_CUDA)
-    file(CONFIGURE OUTPUT ${stem}.c CONTENT "${head}const trd_code ${code} = {NULL, 0};\n")
+    file(CONFIGURE OUTPUT ${stem}.c CONTENT "${head}const trd_code ${code} = {\"\", 1};\n")
     return()
   endif()
 

@@ -2,44 +2,11 @@
 #include <string.h>
 
 #include "common/random.h"
+#include "drivers/gpus.h"
 #include "kernels/matmul/params.h"
 #include "kernels/support.h"
 #include "ops/choose.h"
 #include "ops/matrix.h"
-
-enum {
-    PLAIN = TRD_ON_VULKAN | TRD_HAS_SUBGROUPS,
-    CONTROLLED = PLAIN | TRD_HAS_SUBGROUP_CONTROL,
-    KHR_F16 = CONTROLLED | TRD_HAS_COOPMAT,
-    EVERY_TIER = KHR_F16 | TRD_HAS_NATIVE_F16 | TRD_HAS_COOPMAT2 | TRD_HAS_BF16_MATRICES,
-    AMPERE = TRD_ON_CUDA | TRD_HAS_COOPMAT | TRD_HAS_BF16_MATRICES,
-    HOPPER = AMPERE | TRD_HAS_SM90 | TRD_HAS_WGMMA,
-};
-
-// clang-format off
-//                               features       units threads shared subgroup
-static const trd_caps h100 =     {EVERY_TIER,    132,  1024,   49152, 32, .matrix_size = 16};
-static const trd_caps khr_f16 =  {KHR_F16,       48,   1024,   49152, 32, .matrix_size = 16};
-static const trd_caps khr_wide = {KHR_F16,       40,   256,    32768, 64, .matrix_size = 16};
-static const trd_caps plain =    {PLAIN,         36,   1024,   32768, 64, .matrix_size = 16};
-static const trd_caps least =    {TRD_ON_VULKAN, 1,    256,    16384, 1,  .matrix_size = 16};
-
-// Typical of each maker, and not read from a device. Intel's oblong matrices go unused.
-static const trd_caps makers[] = {
-    {PLAIN,      8,  1024, 32768, 32, .matrix_size = 16}, // Apple M1, through MoltenVK
-    {KHR_F16,    96, 1024, 65536, 32, .matrix_size = 16}, // AMD RDNA 3, in subgroups of 32
-    {KHR_F16,    96, 1024, 65536, 64, .matrix_size = 16}, // and of 64
-    {CONTROLLED, 64, 1024, 65536, 64, .matrix_size = 16}, // AMD Vega
-    {CONTROLLED, 32, 1024, 65536, 32, .matrix_size = 16}, // Intel Arc
-    {CONTROLLED, 8,  448,  32768, 16, .matrix_size = 16}, // Intel's integrated GPUs
-};
-static const trd_caps cuda_cards[] = {
-    {HOPPER,                132, 1024, 227 << 10, 32, .matrix_size = 16}, // H100
-    {AMPERE | TRD_HAS_SM90, 170, 1024, 99 << 10,  32, .matrix_size = 16}, // RTX 5090
-    {AMPERE,                108, 1024, 163 << 10, 32, .matrix_size = 16}, // A100
-    {AMPERE,                28,  1024, 99 << 10,  32, .matrix_size = 16}, // RTX 3060
-};
-// clang-format on
 
 #define SHAPED(type, ...)                                                                          \
     trd_tensor_of(NULL, 0, type, TRD_COUNT(((int64_t[]){__VA_ARGS__})), (int64_t[]){__VA_ARGS__})
@@ -217,9 +184,6 @@ static void every_problem_gets_a_kernel_that_fits(void **state)
 static void so_does_every_problem_on_cuda(void **state)
 {
     (void)state;
-    extern const trd_code trd_cuda_elementwise_code;
-    if (trd_cuda_elementwise_code.size == 0)
-        skip();
     for (size_t i = 0; i < TRD_COUNT(cuda_cards); i++)
         choose_at_random(&cuda_cards[i]);
 }
