@@ -23,6 +23,15 @@ function(treadle_add_fuzzer name)
   target_link_libraries(fuzz_${name} PRIVATE fuzz-support ${fuzzer_LIBRARIES})
 endfunction()
 
+# What callers give.
+treadle_add_fuzzer(descriptors RUNS 5000 SOURCES descriptors/contents.c descriptors/devices.c
+                   descriptors/draft.c descriptors/edits.c descriptors/scene.c)
+treadle_add_fuzzer(templates RUNS 5000 SOURCES chatting.c jinja_mutator.c)
+if(TREADLE_FUZZ)
+  target_link_options(fuzz_descriptors PRIVATE LINKER:--wrap=trd_case_allocate)
+  target_link_options(fuzz_templates PRIVATE LINKER:--wrap=trd_jinja_attempt)
+endif()
+
 # Checks take most of the time to compile. In kernels, ASan sees what those of pointers would, and
 # the rest of these files hardly run here.
 function(treadle_check_less options)
