@@ -3,6 +3,7 @@ target_include_directories(text-support PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJ
 target_link_libraries(text-support PUBLIC treadle-model PRIVATE PkgConfig::cmocka)
 
 treadle_add_test(conversations text-support)
+treadle_add_test(steps treadle-model-objects treadle)
 treadle_add_test(streams treadle-model-objects text-support)
 treadle_add_test(tokenizer text-support Threads::Threads)
 treadle_add_test(tokenizer_files text-support)

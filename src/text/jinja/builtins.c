@@ -90,6 +90,7 @@ trd_value trd_find_method(trd_jinja *run, trd_value subject, trd_str name)
     const trd_builtin *table = no_methods;
     const char *lacking = "";
     if (subject.kind == TRD_VALUE_STRING) {
+        trd_jinja_spend(run, 30); // for the search of so many names
         table = trd_string_methods;
         lacking =
             "casefold center encode expandtabs format format_map index isalnum isalpha "

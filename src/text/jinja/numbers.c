@@ -110,5 +110,8 @@ trd_value trd_parse_number(trd_jinja *run, trd_str text)
             return absent;
         number.exponent += power_sign * (int)fmin(real_of(&power), FARTHEST_EXPONENT);
     }
-    return number.count > 0 && at == text.length ? trd_float(run, sign * real_of(&number)) : absent;
+    if (number.count == 0 || at != text.length)
+        return absent;
+    trd_jinja_spend(run, 50); // what the rounding may cost
+    return trd_float(run, sign * real_of(&number));
 }

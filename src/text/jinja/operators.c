@@ -56,7 +56,7 @@ static bool overflows(trd_binary operation, int64_t a, int64_t b, int64_t *resul
     return false;
 }
 
-static double calculate_reals(trd_binary operation, double a, double b)
+static double calculate_reals(trd_jinja *run, trd_binary operation, double a, double b)
 {
     switch (operation) {
     case TRD_BINARY_ADD: return a + b;
@@ -66,6 +66,8 @@ static double calculate_reals(trd_binary operation, double a, double b)
     case TRD_BINARY_POWER: return pow(a, b);
     default: break;
     }
+    // fmod goes a bit at a time through the quotient, which may have two thousand.
+    trd_jinja_spend(run, (size_t)fmax((logb(a) - logb(b)) / 4, 0));
     double remainder = fmod(a, b);
     if (remainder != 0 && (remainder < 0) != (b < 0))
         remainder += b;
@@ -82,7 +84,7 @@ static trd_value calculate(trd_jinja *run, trd_binary operation, trd_value a, tr
     if ((divides && !trd_is_true(b)) || (inverts && !trd_is_true(a)))
         TRD_JINJA_WRONG(run, "division by zero");
     if (!trd_is_whole(a) || !trd_is_whole(b) || operation == TRD_BINARY_DIVIDE || inverts)
-        return trd_float(run, calculate_reals(operation, trd_real_of(a), trd_real_of(b)));
+        return trd_float(run, calculate_reals(run, operation, trd_real_of(a), trd_real_of(b)));
     int64_t result;
     if (overflows(operation, a.integer, b.integer, &result))
         TRD_JINJA_LACKS(run, "integers of more than 64 bits");
