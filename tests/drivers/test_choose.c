@@ -8,9 +8,6 @@
 #include "ops/choose.h"
 #include "ops/matrix.h"
 
-#define SHAPED(type, ...)                                                                          \
-    trd_tensor_of(NULL, 0, type, TRD_COUNT(((int64_t[]){__VA_ARGS__})), (int64_t[]){__VA_ARGS__})
-
 static void assert_fits(const trd_pass *pass, const trd_caps *caps)
 {
     const trd_variant *variant = pass->variant;
@@ -67,9 +64,9 @@ static const trd_variant *choose_product(const trd_caps *caps, product p)
     else
         trd_op_init(&desc.matmul.op, TRD_OP_MATMUL, sizeof desc.matmul);
     desc.up = &weights;
-    desc.matmul.x = SHAPED(p.x, p.rows, p.inputs);
+    desc.matmul.x = UNBOUND(p.x, p.rows, p.inputs);
     desc.matmul.weights = &weights;
-    desc.matmul.out = SHAPED(p.x, p.rows, p.outputs);
+    desc.matmul.out = UNBOUND(p.x, p.rows, p.outputs);
     desc.matmul.precision = p.precision;
     return choose(caps, &desc.matmul.op);
 }
@@ -79,14 +76,14 @@ static const trd_variant *choose_attention(const trd_caps *caps, trd_type type, 
 {
     trd_attention_desc desc;
     trd_op_init(&desc.op, TRD_OP_ATTENTION, sizeof desc);
-    desc.q = desc.out = SHAPED(type, tokens, 16, width);
-    desc.k = desc.v = SHAPED(type, tokens, 8, width);
+    desc.q = desc.out = UNBOUND(type, tokens, 16, width);
+    desc.k = desc.v = UNBOUND(type, tokens, 8, width);
     return choose(caps, &desc.op);
 }
 
 static void choose_for_rows(const trd_caps *caps, trd_type type, int64_t rows, int64_t width)
 {
-    trd_tensor x = SHAPED(type, rows, width);
+    trd_tensor x = UNBOUND(type, rows, width);
     trd_elementwise_desc sum = elementwise(TRD_FUNCTION_ADD, x, x, x);
     choose(caps, &sum.op);
 
@@ -102,26 +99,26 @@ static void choose_for_rows(const trd_caps *caps, trd_type type, int64_t rows, i
 
     trd_rope_desc rope;
     trd_op_init(&rope.op, TRD_OP_ROPE, sizeof rope);
-    rope.x = rope.out = SHAPED(type, rows, 3, 2 * width);
+    rope.x = rope.out = UNBOUND(type, rows, 3, 2 * width);
     choose(caps, &rope.op);
 
     trd_gather_desc gather;
     trd_op_init(&gather.op, TRD_OP_GATHER, sizeof gather);
     gather.table = gather.out = x;
-    gather.ids = SHAPED(TRD_I32, rows);
+    gather.ids = UNBOUND(TRD_I32, rows);
     choose(caps, &gather.op);
 
     trd_pool_desc pool;
     trd_op_init(&pool.op, TRD_OP_POOL, sizeof pool);
     pool.x = pool.out = x;
-    pool.starts = SHAPED(TRD_I32, rows + 1);
+    pool.starts = UNBOUND(TRD_I32, rows + 1);
     choose(caps, &pool.op);
 
     trd_sample_desc sample;
     trd_op_init(&sample.op, TRD_OP_SAMPLE, sizeof sample);
-    sample.logits = SHAPED(TRD_F32, rows, width);
-    sample.settings = SHAPED(TRD_I32, rows, 8);
-    sample.tokens = SHAPED(TRD_I32, rows);
+    sample.logits = UNBOUND(TRD_F32, rows, width);
+    sample.settings = UNBOUND(TRD_I32, rows, 8);
+    sample.tokens = UNBOUND(TRD_I32, rows);
     choose(caps, &sample.op);
 }
 
@@ -142,11 +139,11 @@ static void choose_paged(const trd_caps *caps, trd_type type, trd_random *random
     int64_t sequences = random_size(random, 8), width = random_size(random, 8);
     trd_paged_attention_desc desc;
     trd_op_init(&desc.op, TRD_OP_PAGED_ATTENTION, sizeof desc);
-    desc.q = desc.out = SHAPED(type, sequences, 4 * trd_random_between(random, 1, 8), width);
+    desc.q = desc.out = UNBOUND(type, sequences, 4 * trd_random_between(random, 1, 8), width);
     desc.k_cache = desc.v_cache =
-        SHAPED(trd_random_between(random, 0, 1) ? type : TRD_E4M3, 4096, 16, 4, width);
-    desc.page_tables = SHAPED(TRD_I32, sequences, random_size(random, 11));
-    desc.kv_lengths = SHAPED(TRD_I32, sequences);
+        UNBOUND(trd_random_between(random, 0, 1) ? type : TRD_E4M3, 4096, 16, 4, width);
+    desc.page_tables = UNBOUND(TRD_I32, sequences, random_size(random, 11));
+    desc.kv_lengths = UNBOUND(TRD_I32, sequences);
     choose(caps, &desc.op);
 }
 
@@ -259,14 +256,14 @@ static void one_row_stays_off_the_matrix_units(void **state)
 
 static const char *choose_rope(int64_t tokens)
 {
-    trd_tensor qkv = SHAPED(TRD_F16, tokens, 48, 128);
+    trd_tensor qkv = UNBOUND(TRD_F16, tokens, 48, 128);
     trd_qk_norm_rope_desc desc;
     trd_op_init(&desc.rope.op, TRD_OP_QK_NORM_ROPE, sizeof desc);
     desc.rope.x = desc.rope.out = trd_tensor_slice(qkv, 1, 0, 32);
     desc.k = trd_tensor_slice(qkv, 1, 32, 8);
     desc.v = trd_tensor_slice(qkv, 1, 40, 8);
-    desc.slots = SHAPED(TRD_I32, tokens);
-    desc.k_cache = desc.v_cache = SHAPED(TRD_F16, 1000, 16, 8, 128);
+    desc.slots = UNBOUND(TRD_I32, tokens);
+    desc.k_cache = desc.v_cache = UNBOUND(TRD_F16, 1000, 16, 8, 128);
     return choose(&h100, &desc.rope.op)->name;
 }
 
