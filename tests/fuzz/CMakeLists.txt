@@ -27,9 +27,18 @@ endfunction()
 treadle_add_fuzzer(descriptors RUNS 5000 SOURCES descriptors/contents.c descriptors/devices.c
                    descriptors/draft.c descriptors/edits.c descriptors/scene.c)
 treadle_add_fuzzer(templates RUNS 5000 SOURCES chatting.c jinja_mutator.c)
+treadle_add_fuzzer(requests RUNS 5000 SOURCES chatting.c requests/answers.c requests/client.c
+                   LIBRARIES fuzz-models)
+target_include_directories(fuzz_requests SYSTEM PRIVATE ${microhttpd_INCLUDE_DIRS})
 if(TREADLE_FUZZ)
   target_link_options(fuzz_descriptors PRIVATE LINKER:--wrap=trd_case_allocate)
   target_link_options(fuzz_templates PRIVATE LINKER:--wrap=trd_jinja_attempt)
+  target_link_options(fuzz_requests PRIVATE LINKER:--wrap=recv)
+  # The server, but for its command and what would reach a socket.
+  set(src ${PROJECT_SOURCE_DIR}/src)
+  file(GLOB server CONFIGURE_DEPENDS ${src}/server/*.c)
+  list(FILTER server EXCLUDE REGEX "/(command|listener|mhd)\\.c$")
+  target_sources(fuzz_requests PRIVATE ${server} ${src}/cli/decimal.c ${src}/cli/terminal.c)
 endif()
 
 # Checks take most of the time to compile. In kernels, ASan sees what those of pointers would, and
