@@ -35,8 +35,10 @@ else()
   treadle_test_on(cuda variants quick)
   treadle_test_on(vulkan variants plain)
   treadle_test_on(vulkan variants coopmat)
-  # Lavapipe compiles for subgroups of 4 in half the time, but has no matrix units then.
-  set_property(TEST variants-plain-vulkan APPEND PROPERTY ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=128)
+  # Lavapipe compiles for subgroups of 4 in half the time, but has no matrix units then. That
+  # width needs a cache of its own: see scripts/with-vulkan.
+  set_property(TEST variants-plain-vulkan APPEND PROPERTY ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=128
+               MESA_SHADER_CACHE_DIR=${PROJECT_SOURCE_DIR}/build/cache/mesa/128)
   # The longest start first.
   set_tests_properties(variants-plain-vulkan variants-coopmat-vulkan PROPERTIES COST 1000)
 endif()
