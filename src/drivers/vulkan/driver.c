@@ -39,8 +39,11 @@ static trd_status visit(trd_facts_visitor *visitor, void *context, trd_error *er
     trd_status status = list_devices(&vk, &found, &why);
     for (uint32_t i = 0; status == TRD_OK && i < found.count; i++) {
         trd_vk_survey survey;
-        if (survey_at(&vk, &found, i, 0, &survey, NULL) == TRD_OK)
+        trd_status surveyed = survey_at(&vk, &found, i, 0, &survey, &why);
+        if (surveyed == TRD_OK)
             visitor(&survey.facts, context);
+        else if (surveyed == TRD_OUT_OF_MEMORY)
+            status = surveyed;
     }
     trd_vk_api_close(&vk);
     if (status == TRD_OK || status == TRD_UNSUPPORTED)
@@ -66,10 +69,13 @@ static trd_status pick(trd_vk_gpu *gpu, const trd_open_request *request, trd_err
 
     trd_error why = {TRD_UNSUPPORTED, "the only Vulkan devices here are software ones"};
     for (uint32_t i = 0; i < found.count; i++) {
+        if (trd_shuns(request, (int)i))
+            continue;
         trd_vk_survey survey;
-        if (!trd_shuns(request, (int)i) &&
-            survey_at(&gpu->vk, &found, i, request->without, &survey, &why) == TRD_OK &&
-            (survey.facts.is_gpu || request->index == TRD_BEST_DEVICE) &&
+        trd_status status = survey_at(&gpu->vk, &found, i, request->without, &survey, &why);
+        if (status == TRD_OUT_OF_MEMORY) // no reason to take a lesser device
+            return TRD_FAIL(error, status, "%s", why.message);
+        if (status == TRD_OK && (survey.facts.is_gpu || request->index == TRD_BEST_DEVICE) &&
             (!gpu->survey.physical || outranks(&survey.facts, &gpu->survey.facts)))
             gpu->survey = survey;
     }
