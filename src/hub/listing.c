@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "common/fail.h"
+#include "common/json_text.h"
 #include "hub/paths.h"
 
 enum { LONGEST_REPLY = 64 << 20, DEEPEST_FOLDER = 8 };
@@ -73,11 +74,13 @@ trd_status trd_list_hub(const trd_downloader *downloader, trd_listing *files, tr
     trd_status status = trd_hub_ask(downloader, &request, &answer, error);
     if (status == TRD_OK && answer.status != 200)
         status = trd_hub_refused(downloader, &answer, error);
-    if (status == TRD_OK) {
-        json_t *reply = json_loadb(text.items, text.count, JSON_DECODE_INT_AS_REAL, NULL);
+    json_t *reply = NULL;
+    if (status == TRD_OK)
+        status =
+            trd_json_parse(text.items, text.count, JSON_DECODE_INT_AS_REAL, &reply, NULL, error);
+    if (status == TRD_OK)
         status = read_reply(reply, downloader->cache, files, error);
-        json_decref(reply);
-    }
+    json_decref(reply);
     free(text.items);
     return status;
 }
