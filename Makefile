@@ -58,7 +58,8 @@ test-sanitize: setup-test ## the C tests and the program's tests under ASan and 
 	cmake --preset sanitize
 	cmake --build build/sanitize -j $(JOBS)
 	scripts/run-ctest build/sanitize -j $(JOBS)
-	TREADLE=build/sanitize/treadle $(PYTEST) -m "not slow" tests/cli tests/server
+	TREADLE=build/sanitize/treadle $(PYTEST) -m "not slow" tests/cli tests/server tests/faults \
+	    -k "not turn_on_vulkan"
 
 test-threads: setup-test ## the server's tests, with a short soak, under ThreadSanitizer
 	cmake --preset threads
