@@ -26,7 +26,7 @@ endfunction()
 # What callers give.
 treadle_add_fuzzer(descriptors RUNS 5000 SOURCES descriptors/contents.c descriptors/devices.c
                    descriptors/draft.c descriptors/edits.c descriptors/scene.c)
-treadle_add_fuzzer(templates RUNS 5000 SOURCES chatting.c jinja_mutator.c)
+treadle_add_fuzzer(templates RUNS 8000 SOURCES chatting.c jinja_mutator.c)
 treadle_add_fuzzer(requests RUNS 5000 SOURCES chatting.c requests/answers.c requests/client.c
                    LIBRARIES fuzz-models)
 target_include_directories(fuzz_requests SYSTEM PRIVATE ${microhttpd_INCLUDE_DIRS})

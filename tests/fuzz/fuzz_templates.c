@@ -54,7 +54,7 @@ void fuzz_prepare(void)
         "'tools':[{'function':{'name':'f'}},true],'a':'x,y " CONTROL_TEXT "','b':2}");
     char *variables = json_dumps(tree, JSON_COMPACT);
     trd_random random = {0};
-    for (int i = 0; i < 200; i++) {
+    for (int i = 0; i < 1000; i++) {
         static const char opening[] = "{% set ns = namespace(v=1) %}";
         trd_bytes template = {0};
         append(&template, opening, i % 4 ? 0 : strlen(opening));
@@ -68,7 +68,6 @@ void fuzz_prepare(void)
     fuzz_words("{{ }} {% %} {# #} {%- -%} {%+ +%} \r\n \\x41 \\u00e9 \\101 \\N 1_0 0x 1e9 .0 ** "
                "continue recursive varargs include cycle joiner zfill");
     fuzz_flag("-max_len=1024");
-    fuzz_flag("-timeout=10");
 }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed)

@@ -16,7 +16,8 @@ static const struct {
           "{% for a in @ %}{{ loop.L }}{% set ns.v = loop %}{% endfor %}`"
           "{% for b in @ %}{% if @ %}{% break %}{% endif %}${% endfor %}`"
           "{% macro f(a, b=@) %}${% endmacro %}{{ f(@) }}`{% set b | & %}${% endset %}`"
-          "{% filter & %}${% endfilter %}`{% generation %}${% endgeneration %}`{# #}"},
+          "{% filter & %}${% endfilter %}`{% generation %}${% endgeneration %}`{# #}`"
+          "{{ ((a) | &) }}`{{ ((messages) | &) }}`{{ ((a).M()) }}`{{ ((a).M(@)) }}"},
     {'@', "(^)`(^)`(^)`(@ ; @)`(@ | &)`(@ | &(@))`(@ | &(@, @))`(@ | &(K=@))`(@.K)`(@.M())`"
           "(@.M(@))`(@.M(@, @))`(@[@])`(@[@:@])`(@[::@])`(@ is T)`(@ is T(@))`(@ if @ else @)`"
           "(not @)`(-@)`([@, @])`((@,))`({@: @})`(G(@))`(range(@, @, @))`(dict(@, a=@))`"
