@@ -49,14 +49,16 @@ void fuzz_prepare(void)
                    "'rope_parameters':{'type':'yarn','rope_theta':100,'factor':2,'beta_slow':1,"
                    "'beta_fast':32,'truncate':false,'mscale':1,'mscale_all_dim':1,"
                    "'attention_factor':1.2,'partial_rotary_factor':1,'full_attention':null},"
-                   "'quantization_config':{'quant_method':'bitsandbytes','load_in_4bit':false}") "}",
+                   "'quantization_config':{'quant_method':'bitsandbytes','load_in_4bit':false}")
+        "}",
 
         "{" CONFIG("mistral", "'num_key_value_heads':2,'sliding_window':2,'hidden_act':'relu',"
                    "'layer_types':['full_attention','sliding_attention'],"
                    "'rope_scaling':{'type':'linear','factor':2}") ",'precision':2}",
 
         ("{'random':{'model_type':'llama','vocab_size':8,'hidden_size':32,'intermediate_size':32,"
-         "'num_hidden_layers':1,'num_attention_heads':2,'quantization':'q4_k_m','dtype':'float16'}}"),
+         "'num_hidden_layers':1,'num_attention_heads':2,'quantization':'q4_k_m',"
+         "'dtype':'float16'}}"),
     };
     // clang-format on
     for (size_t i = 0; i < TRD_COUNT(seeds); i++)
