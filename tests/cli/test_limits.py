@@ -67,6 +67,11 @@ def test_the_counts_of_a_gguf_file(complaint, tmp_path, tensors, keys, words):
     assert words in complaint(tmp_path / "a.gguf")
 
 
+def test_a_name_in_a_gguf_file(complaint, tmp_path):
+    write_padded(tmp_path / "a.gguf", b"GGUF" + struct.pack("<IQQQ", 3, 0, 1, 256), 1000)
+    assert "it has 256 bytes, and the limit is 255" in complaint(tmp_path / "a.gguf")
+
+
 @pytest.mark.parametrize(
     ("key", "most"),
     [

@@ -39,7 +39,7 @@ static void newcomers_take_the_rows_of_those_that_left(void **state)
     request *requests = calloc(REQUESTS, sizeof *requests);
     for (int32_t i = 0; i < REQUESTS; i++) {
         requests[i].token = i % 31;
-        requests[i].completion = (trd_completion){.stream.tokens = {&requests[i].token, 1},
+        requests[i].completion = (trd_completion){.stream.tokens = {&requests[i].token, 1, 1},
                                                   .settings = {.penalty = 2, .slot = -1},
                                                   .event.request = (uint64_t)i + 1};
     }

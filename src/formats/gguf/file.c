@@ -34,9 +34,13 @@ trd_status trd_gguf_read_name(trd_cursor *cursor, const char *what, uint64_t ind
 {
     size_t length;
     const char *text = trd_cursor_string(cursor, &length);
-    const char *fault = cursor->overrun  ? "runs past the end of the file"
-                        : length == 0    ? "is empty"
-                        : length >= size ? "is too long"
+    if (!cursor->overrun && length >= size)
+        return TRD_FAIL(
+            error, TRD_BAD_FILE,
+            "the name of %s %llu is too long: it has %zu bytes, and the limit is %zu" TRD_DAMAGED,
+            what, (unsigned long long)index, length, size - 1);
+    const char *fault = cursor->overrun ? "runs past the end of the file"
+                        : length == 0   ? "is empty"
                         : memchr(text, '\0', length) || trd_utf8_valid_length(text, length) < length
                             ? "is not text"
                             : NULL;
