@@ -9,7 +9,8 @@ static void remove_gap(trd_ranges *ranges, size_t index)
 bool trd_ranges_take(trd_ranges *ranges, uint64_t size, uint64_t *offset)
 {
     // A piece follows each gap, so with room for as many gaps, giving one back cannot fail.
-    if (!TRD_RESERVE(ranges->gaps, ranges->pieces + 1 - ranges->gaps.count))
+    if (ranges->gaps.capacity <= ranges->pieces &&
+        !TRD_RESERVE(ranges->gaps, 2 * ranges->pieces + 1))
         return false;
     trd_range *gaps = ranges->gaps.items;
     size_t index = 0;
