@@ -1,7 +1,8 @@
 # Every build compiles these sources, so that they are linted and never go stale. Only one with
 # TREADLE_FUZZ links and runs them.
 add_library(fuzz-support OBJECT json_mutator.c mappings.c start.c support.c)
-target_include_directories(fuzz-support PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+target_include_directories(fuzz-support PUBLIC ${PROJECT_SOURCE_DIR}/src
+                                               ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(fuzz-support PUBLIC treadle-model-objects)
 add_custom_target(fuzzers)
 
