@@ -5,19 +5,18 @@
 #include "common/json_text.h"
 #include "common/utf8_check.h"
 
-enum { LARGEST_MIB = 128 }; // the tokenizer.json of a vocabulary of 2^18 has about a quarter
-
 static bool starts_with(const trd_mapping *file, const char *mark)
 {
-    return file->size >= strlen(mark) && memcmp(file->bytes, mark, strlen(mark)) == 0;
+    return file->bytes && file->size >= strlen(mark) &&
+           memcmp(file->bytes, mark, strlen(mark)) == 0;
 }
 
 static trd_status check_text(const trd_text_file *file, const char *path, trd_error *error)
 {
     const trd_mapping *mapping = &file->mapping;
-    if (mapping->size > (size_t)LARGEST_MIB << 20)
+    if (mapping->size > (size_t)TRD_LARGEST_JSON_MIB << 20)
         return TRD_FAIL(error, TRD_BAD_FILE, "%s: the file has %zu bytes, and the limit is %d MiB",
-                        path, mapping->size, LARGEST_MIB);
+                        path, mapping->size, TRD_LARGEST_JSON_MIB);
     if (starts_with(mapping, "\xFF\xFE") || starts_with(mapping, "\xFE\xFF") ||
         (file->length >= 2 && !file->text[0] != !file->text[1]))
         return TRD_FAIL(error, TRD_BAD_FILE, "%s: the file is UTF-16; save it as UTF-8", path);

@@ -1,10 +1,12 @@
 // Walks the files of a model: the fixed ones, its modules' settings, and its weights or shards.
 #include "hub/files.h"
 
-#include <jansson.h>
+#include <stdio.h>
 #include <string.h>
 
-#include "common/fail.h"
+#include "common/json_problem.h"
+#include "common/json_text.h"
+#include "common/numbers.h"
 #include "hub/paths.h"
 
 typedef struct walk {
@@ -32,16 +34,37 @@ static trd_status need(const walk *w, const char *file, bool required, trd_error
     return TRD_OK;
 }
 
-static trd_status load(const walk *w, const char *file, json_t **root, trd_error *error)
+static trd_status parse(const char *path, const char *text, size_t length, json_t **root,
+                        trd_error *error)
 {
-    char path[PATH_MAX];
-    TRD_TRY(trd_cache_path(w->cache, file, path, error));
+    size_t mark = length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     json_error_t problem;
-    *root = json_load_file(path, JSON_DECODE_INT_AS_REAL, &problem);
+    TRD_TRY(
+        trd_json_parse(text + mark, length - mark, JSON_DECODE_INT_AS_REAL, root, &problem, error));
     if (!*root)
         return TRD_FAIL(error, TRD_BAD_FILE, "%s is damaged (line %d: %s)", path, problem.line,
-                        problem.text);
+                        trd_json_problem(&problem));
     return TRD_OK;
+}
+
+static trd_status load(const walk *w, const char *file, json_t **root, trd_error *error)
+{
+    *root = NULL;
+    char path[PATH_MAX];
+    TRD_TRY(trd_cache_path(w->cache, file, path, error));
+    int64_t size = trd_max(trd_file_size(path), 0);
+    if (size > (int64_t)TRD_LARGEST_JSON_MIB << 20)
+        return TRD_FAIL(error, TRD_BAD_FILE, "%s: the file has %lld bytes, and the limit is %d MiB",
+                        path, (long long)size, TRD_LARGEST_JSON_MIB);
+    FILE *stream = fopen(path, "rbe");
+    if (!stream)
+        return TRD_FAIL(error, TRD_IO, "cannot read %s: %s", path, strerror(errno));
+    char *text = malloc((size_t)size + 1);
+    trd_status status = text ? parse(path, text, fread(text, 1, (size_t)size, stream), root, error)
+                             : TRD_NO_MEMORY(error);
+    free(text);
+    fclose(stream);
+    return status;
 }
 
 // What is wrong with a module is for the embedder to say.

@@ -119,6 +119,12 @@ trd_status trd_search_next(trd_search *search, trd_span *match, trd_error *error
                              PCRE2_NO_UTF_CHECK | PCRE2_NO_JIT, search->match, NULL);
     if (result == PCRE2_ERROR_NOMATCH)
         return TRD_OK;
+    uint32_t steps;
+    if (result == PCRE2_ERROR_MATCHLIMIT && pcre2_config(PCRE2_CONFIG_MATCHLIMIT, &steps) >= 0)
+        return TRD_FAIL(error, TRD_UNSUPPORTED,
+                        "the tokenizer's pattern gave up on %zu bytes, at the limit of %u steps: "
+                        "split the text",
+                        length, steps);
     if (result < 0) {
         PCRE2_UCHAR reason[128];
         pcre2_get_error_message(result, reason, sizeof reason);

@@ -44,7 +44,7 @@ def test_modules_and_shards(fetch, hub, embed):
     shards = {"a.safetensors": dict(tensors[::2]), "b #2.safetensors": dict(tensors[1::2])}
     index = {"weight_map": {name: file for file in shards for name in shards[file]}}
     hub.files |= {file: save(shard) for file, shard in shards.items()}
-    hub.files[WEIGHTS + ".index.json"] = json.dumps(index).encode()
+    hub.files[WEIGHTS + ".index.json"] = json.dumps(index).encode("utf-8-sig")
     assert fetch().stdout == embed("text").stdout
 
     hub.commit = "c1" * 20

@@ -47,6 +47,24 @@ def test_json_lines(complaint, tiny):
     assert "line 2" in said and "more than 2048 deep" in said
 
 
+def test_a_list_of_modules_from_the_hub(refusal, hub):
+    hub.files["modules.json"] = b"{"
+    assert "modules.json" in refusal()
+    os.truncate(next(hub.folder.glob("snapshots/*/modules.json")), 2**27 + 1)
+    assert "modules.json: the file has 134217729 bytes, and the limit is 128 MiB" in refusal()
+
+
+def test_a_pattern_that_backtracks(complaint, folder):
+    tokenizer = json.loads((folder / "tokenizer.json").read_text())
+    split = {"type": "Split", "behavior": "Isolated", "invert": False}
+    tokenizer["pre_tokenizer"] = {
+        "type": "Sequence",
+        "pretokenizers": [split | {"pattern": {"Regex": "(a|aa)+$"}}, tokenizer["pre_tokenizer"]],
+    }
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    assert "gave up on 61 bytes, at the limit of" in complaint(folder, "a" * 60 + "b")
+
+
 def test_a_safetensors_header(complaint, folder):
     path = folder / "model.safetensors"
     write_padded(path, struct.pack("<Q", 10**8 + 1), 2 * 10**8)
