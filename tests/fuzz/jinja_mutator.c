@@ -14,7 +14,7 @@ static const struct {
           "{% for a, b in @ if @ %}${% else %}${% endfor %}`"
           "{% for b in range(999) %}${% endfor %}`"
           "{% for a in @ %}{{ loop.L }}{% set ns.v = loop %}{% endfor %}`"
-          "{% for b in @ %}{% if @ %}{% break %}{% endif %}${% endfor %}`"
+          "{% for b in @ %}{% if @ %}{% break %}{% else %}{% continue %}{% endif %}{% endfor %}`"
           "{% macro f(a, b=@) %}${% endmacro %}{{ f(@) }}`{% set b | & %}${% endset %}`"
           "{% filter & %}${% endfilter %}`{% generation %}${% endgeneration %}`{# #}`"
           "{{ ((a) | &) }}`{{ ((messages) | &) }}`{{ ((a).M()) }}`{{ ((a).M(@)) }}"},
@@ -22,7 +22,7 @@ static const struct {
           "(@.M(@))`(@.M(@, @))`(@[@])`(@[@:@])`(@[::@])`(@ is T)`(@ is T(@))`(@ if @ else @)`"
           "(not @)`(-@)`([@, @])`((@,))`({@: @})`(G(@))`(range(@, @, @))`(dict(@, a=@))`"
           "(@ | &('&'))`(@ | &('K', 'T', @))`(@ | & | list)`((@ | string).M())`"
-          "((@ | string).M(@ | string))`(messages[0].M())"},
+          "((@ | string).M(@ | string))`(messages[0].M())`((@ | safe) + @)"},
     {'^', "a`b`a`b`ns.v`ns`messages`messages[0]`messages[0].content`tools`loop`f`none`true`0`1`"
           "-1`3`99999`9223372036854775807`0.5`1e308`5e-324`''`' '`'a b\\n'`'1.5e3'`"
           "'é<\\U0001F600'`'%Y'`'role'`'function.name'`[]`[1, 'A', 'a']`{'a': 1, 'B': [2.0]}`"
