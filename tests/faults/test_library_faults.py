@@ -15,7 +15,7 @@ USES = [
     ("tokenizer", [*TOKENIZERS, "metaspace", *(f"{name}.gguf" for name in TOKENIZERS)], MEMORY),
     ("chat", ["template", "templates", "gguf"], MEMORY),
     ("embedder", ["encoder"], HOST + DEVICE),
-    ("embedder", ["sharded"], MEMORY),
+    ("embedder", ["sharded", "random"] if THOROUGH else ["sharded"], MEMORY),
     ("generator", ["gguf"], MEMORY + DEVICE),
     ("generator", ["bitsandbytes", "random"], MEMORY),
 ]
@@ -65,4 +65,15 @@ def test_each_call_fails_in_turn_on_vulkan(faulty, treadle, tmp_path, fault):
         pytest.skip("there is no Vulkan device")
     env = {"XDG_CACHE_HOME": str(tmp_path)}
     with faulty(fault, "calls", "lists", "vulkan", "", env=env) as process:
+        sweep(process)
+
+
+@pytest.mark.parametrize("fault", HOST)
+def test_each_allocation_fails_in_turn_on_cuda(faulty, build_folder, fault):
+    """On the stand-in, which computes nothing. tests/cuda fails its own calls."""
+    folder = build_folder / "tests/cuda/stand-in"
+    if not (folder / "libcuda.so.1").exists():
+        pytest.skip("this build has no CUDA back end")
+    env = {"LD_LIBRARY_PATH": str(folder)}
+    with faulty(fault, "calls", "lists", "cuda", "", env=env) as process:
         sweep(process)

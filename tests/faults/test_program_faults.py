@@ -1,8 +1,12 @@
 """A command gives its whole result, or a part of it and then a failure that says why."""
 
+import contextlib
+import os
 import re
+import shutil
 
 import pytest
+from mock_hub import NAME, MockHub
 from sweep import DEVICE, HOST, THOROUGH, agree
 
 TEXTS = '"The cat"\n{"text": "sat on the mat"}\n"a"\n'
@@ -71,4 +75,30 @@ def test_no_vulkan_device_is_left_out_of_the_list_for_lack_of_memory(faulty, tre
         return (printed != right if status == 0 else "memory" not in said) and printed + said
 
     with faulty("refusal", "devices") as process:
+        process.sweep(trial)
+
+
+def test_each_allocation_of_a_download_fails_in_turn(faulty, subjects, tmp_path):
+    folder, home = subjects["sharded"], tmp_path / "home"
+    hub = MockHub(
+        {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*.*")}
+    )
+    env = {
+        name: None for name in os.environ if name.startswith(("HF_", "HUGGING", "TRANSFORMERS_"))
+    }
+    env |= {"HF_HOME": str(home), "HF_ENDPOINT": hub.url, "no_proxy": "127.0.0.1"}
+
+    def run():
+        shutil.rmtree(home, ignore_errors=True)
+        process.start()
+        return next(process.finish()), *process.written()
+
+    def trial():
+        status, printed, said = run()
+        return (printed != right if status == 0 else not re.search("memory|thread", said)) and said
+
+    words = ["embed", "--device", "cpu", "--threads", 1, "-m", NAME, "a"]
+    with contextlib.closing(hub), faulty("memory", *words, env=env) as process:
+        status, right, said = run()
+        assert status == 0, said
         process.sweep(trial)

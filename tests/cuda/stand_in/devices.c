@@ -4,7 +4,7 @@
 
 #include "stand_in.h"
 
-stand_in_state stand_in;
+stand_in_state stand_in = {.capability = 90, .shared_bytes = 227 << 10};
 static _Thread_local int depth; // of the stack of contexts
 static _Thread_local CUstreamCaptureMode capture_mode;
 
