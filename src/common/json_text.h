@@ -22,14 +22,33 @@ static inline bool trd_json_is_bare(char byte)
            byte != '{' && byte != '}';
 }
 
+// The place of the byte that ends the token at `start`: its closing quote, or what follows it.
+static inline size_t trd_json_token_end(const char *text, size_t start, size_t length)
+{
+    size_t at = start;
+    if (text[start] != '"') {
+        while (at < length && trd_json_is_bare(text[at]))
+            at++;
+        return at;
+    }
+    for (const char *quote; (quote = memchr(text + at + 1, '"', length - at - 1));) {
+        const char *slashes = quote;
+        while (slashes[-1] == '\\')
+            slashes--;
+        at = (size_t)(quote - text);
+        if ((quote - slashes) % 2 == 0)
+            return at;
+    }
+    return length;
+}
+
 // The length of the string that must go first, or 0 if none need.
 static inline size_t trd_json_lead(const char *text, size_t length)
 {
     size_t lead = 0;
     for (size_t start = 0, at = 0; start < length; start = at) {
         bool quoted = text[start] == '"';
-        for (at += quoted; at < length && (quoted ? text[at] != '"' : trd_json_is_bare(text[at]));)
-            at += quoted && text[at] == '\\' ? 2 : 1;
+        at = trd_json_token_end(text, start, length);
         size_t taken = at - start + 1; // the byte that ends a token goes into the buffer too
         if (taken >= TRD_JSON_FIRST_GROWTH && (!quoted || (taken & (taken - 1)) == 0))
             while (lead < taken)
