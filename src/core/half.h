@@ -3,14 +3,14 @@
 //     f32   s eeeeeeee mmmmmmmmmmmmmmmmmmmmmmm    bias 127
 //     bf16  s eeeeeeee mmmmmmm                    the top half of an f32
 //     f16   s eeeee    mmmmmmmmmm                 bias 15
+//
+// No result here depends on whether the program has the processor flush subnormal floats to zero.
 #ifndef TRD_CORE_HALF_H
 #define TRD_CORE_HALF_H
 
 #include <string.h>
 
 #include "treadle/tensor.h"
-
-// No result here depends on whether the program has the processor flush subnormal floats to zero.
 
 static inline uint32_t trd_bits_of(float value)
 {

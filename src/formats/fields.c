@@ -1,11 +1,12 @@
 // Typed reads from settings files.
 #include "formats/fields.h"
-#include "common/json_text.h"
 
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#include "common/json_text.h"
 
 static void expect_object(trd_fields *fields)
 {

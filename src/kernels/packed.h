@@ -1,4 +1,4 @@
-// Quantized weights as every back end holds them. This file is both C and GLSL.
+// Quantized weights as every back end holds them. This file is C, CUDA and GLSL.
 //
 // Whatever its format, a weight is a code of 2 to 8 bits, which stands for
 //

@@ -1,8 +1,9 @@
 // Tokenizes texts, checks ids, and applies the chat template.
 #include "server/prompts.h"
-#include "common/json_text.h"
 
 #include <inttypes.h>
+
+#include "common/json_text.h"
 
 bool trd_prompts_begin(trd_form *form, trd_task task)
 {

@@ -1,4 +1,4 @@
-// Which rows and keys each group of attention takes. This file is both C and GLSL; its includer
+// Which rows and keys each group of attention takes. This file is C, CUDA and GLSL; its includer
 // first defines trd_int_at(address, index, otherwise), which gives `otherwise` for address 0.
 //
 // The heads that share a KV head are the rows of one matrix, so that they read it once: row r of a
