@@ -87,6 +87,45 @@ static void a_failed_command_buffer_fails_all_that_follows(void **state)
     fail_with(8, TRD_OUT_OF_MEMORY, "Metal 8 asked");
 }
 
+// Doubles a number by a launch and then by a list. What it makes is left for the caller to destroy.
+static trd_status quadruple(fixture *f, trd_commands **commands, float *value)
+{
+    TRD_TRY(open_named("metal", f));
+    trd_buffer **buffer = &f->buffers[f->buffer_count++];
+    TRD_TRY(trd_buffer_create(f->device, sizeof *value, TRD_MEMORY_DEVICE, buffer, &f->error));
+    TRD_TRY(trd_buffer_write(*buffer, 0, value, sizeof *value, &f->error));
+    trd_tensor x = trd_tensor_of(*buffer, 0, TRD_F32, 1, (int64_t[]){1});
+    trd_elementwise_desc doubling = elementwise(TRD_FUNCTION_ADD, x, x, x);
+    TRD_TRY(trd_launch(f->device, NULL, &doubling.op, &f->error));
+    TRD_TRY(trd_commands_create(f->device, commands, &f->error));
+    TRD_TRY(trd_record(*commands, NULL, &doubling.op, &f->error));
+    TRD_TRY(trd_commands_submit(*commands, &f->error));
+    return trd_buffer_read(*buffer, 0, value, sizeof *value, &f->error);
+}
+
+static void each_request_is_refused_in_turn(void **state)
+{
+    (void)state;
+    size_t objects = stand_in.objects;
+    long turn = 0;
+    for (bool refused = true; refused;) {
+        fixture f = {0};
+        trd_commands *commands = NULL;
+        float value = 3;
+        stand_in.refusal = ++turn;
+        trd_status status = quadruple(&f, &commands, &value);
+        refused = stand_in.refusal <= 0;
+        stand_in.refusal = 0;
+        assert_int_equal(status != TRD_OK, refused);
+        assert_true(value == (refused ? 3 : 12));
+        assert_true(!refused || strcasestr(f.error.message, "metal"));
+        trd_commands_destroy(commands);
+        close_all(&f);
+        assert_int_equal(stand_in.objects, objects);
+    }
+    assert_true(turn > 10); // a queue, two buffers, three for the kernel, and two for each run
+}
+
 static void memory_ends_at_the_working_set(void **state)
 {
     fixture *f = *state;
@@ -181,6 +220,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_list_is_one_command_buffer),
         cmocka_unit_test(launches_go_round_the_ring),
         cmocka_unit_test(a_failed_command_buffer_fails_all_that_follows),
+        cmocka_unit_test(each_request_is_refused_in_turn),
         cmocka_unit_test(memory_ends_at_the_working_set),
         cmocka_unit_test(auto_takes_metal_unless_it_is_too_old),
         cmocka_unit_test(an_engine_brings_its_queue_buffers_and_encoder),

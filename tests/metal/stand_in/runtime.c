@@ -165,6 +165,17 @@ static void *nothing(void)
     return NULL;
 }
 
+static bool refuses(const char *selector)
+{
+    static const char *const requests[] = {
+        "newCommandQueue",    "newBuffer",     "newLibrary",           "newFunction",
+        "newComputePipeline", "commandBuffer", "computeCommandEncoder"};
+    for (size_t i = 0; i < TRD_COUNT(requests); i++)
+        if (strncmp(selector, requests[i], strlen(requests[i])) == 0)
+            return stand_in.refusal-- == 1;
+    return false;
+}
+
 __attribute__((used, visibility("hidden"))) void (*find_method(const object *self,
                                                                const char *selector))(void)
 {
@@ -172,7 +183,7 @@ __attribute__((used, visibility("hidden"))) void (*find_method(const object *sel
                                     METHOD("release", release),
                                     METHOD("autorelease", autorelease),
                                     {0}};
-    if (!self)
+    if (!self || refuses(selector))
         return (void (*)(void))nothing;
     REQUIRE(self->references > 0, "%s was sent to an object that is gone", selector);
     const method *lists[] = {self->class->methods, common};

@@ -18,7 +18,8 @@
 typedef struct stand_in_state {
     // For tests to set.
     bool before_metal_3;
-    long next_error; // the MTLCommandBufferError of the next command buffer to run, if not 0
+    long next_error;     // the MTLCommandBufferError of the next command buffer to run, if not 0
+    atomic_long refusal; // with N > 0, the Nth request for one of the GPU's objects gives nil
     // For tests to read.
     atomic_size_t objects; // alive
     size_t commits;
