@@ -2,7 +2,7 @@
 //
 // jansson 2.14 does not check that its buffers grow. Its printer then leaves out a part of a key.
 // Its parser drops a byte of a token, and if that was the last, aborts or writes past the buffer
-// (its issue 362). So the parser is fed in pieces, and stopped before a quote if an allocation has
+// (its bug 362). So the parser is fed in pieces, and stopped before a quote if an allocation has
 // failed. Where that would be too late, a longer string goes first, so that the buffer has grown.
 #ifndef TRD_COMMON_JSON_TEXT_H
 #define TRD_COMMON_JSON_TEXT_H
