@@ -54,6 +54,7 @@ static work new_work(fixture *f)
     trd_op_init(&made.attention.op, TRD_OP_ATTENTION, sizeof made.attention);
     made.attention.q = made.attention.k = made.attention.v = x;
     made.attention.out = out;
+    made.attention.method = TRD_METHOD_ONE_PASS; // so one dispatch, however large the GPU
     return made;
 }
 
