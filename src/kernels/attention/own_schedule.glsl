@@ -29,10 +29,12 @@ trd_work schedule_own_work(trd_batch b)
     if (group_index() == 0 && gl_SubgroupID == 0 && lane < b.sequences)
         store_share(b, lane, uvec3(before, parts)); // in case a pass is to combine
 
-    bool reached = lane < b.sequences && before.x <= trd_slot_of(b, group_index());
+    uint slot = trd_slot_of(b, group_index());
+    bool reached = lane < b.sequences && before.x <= slot;
     uint mine = subgroupBallotFindMSB(subgroupBallot(reached));
     uvec4 sizes = subgroupShuffle(uvec4(s.first_query, s.queries, s.first_key, s.keys), mine);
     uvec3 share = subgroupShuffle(uvec3(before, parts), mine);
-    return trd_work_in(b, group_index(), mine, trd_sequence(sizes.x, sizes.y, sizes.z, sizes.w),
+    return trd_work_in(b, slot, group_index() % b.kv_heads, mine,
+                       trd_sequence(sizes.x, sizes.y, sizes.z, sizes.w),
                        trd_share(share.x, share.y, share.z));
 }

@@ -179,15 +179,14 @@ TRD_SHARED uint32_t trd_slot_of(trd_batch b, uint32_t group)
     return in_order ? group / b.kv_heads : b.slots - 1 - group / b.kv_heads;
 }
 
-// The work of a group whose slot is among those of `sequence`.
-TRD_SHARED trd_work trd_work_in(trd_batch b, uint32_t group, uint32_t sequence, trd_sequence s,
-                                trd_share share)
+// The work of a slot that is among those of `sequence`.
+TRD_SHARED trd_work trd_work_in(trd_batch b, uint32_t slot, uint32_t kv_head, uint32_t sequence,
+                                trd_sequence s, trd_share share)
 {
     trd_work work;
-    work.kv_head = group % b.kv_heads;
+    work.kv_head = kv_head;
     work.sequence = sequence;
-    // This wraps round for a slot before the first sequence.
-    uint32_t slot = trd_slot_of(b, group) - share.first_slot;
+    slot -= share.first_slot; // which wraps round for a slot before the first sequence
 
     uint32_t tile = slot / share.parts;
     work.first_query = s.first_query;
@@ -213,8 +212,9 @@ TRD_SHARED trd_work trd_work_in(trd_batch b, uint32_t group, uint32_t sequence, 
 
 TRD_SHARED trd_work trd_find_work(trd_batch b, uint32_t group)
 {
-    uint32_t sequence = trd_sequence_of_slot(b, trd_slot_of(b, group));
-    return trd_work_in(b, group, sequence, trd_sequence_at(b, sequence), trd_share_at(b, sequence));
+    uint32_t slot = trd_slot_of(b, group), sequence = trd_sequence_of_slot(b, slot);
+    return trd_work_in(b, slot, group % b.kv_heads, sequence, trd_sequence_at(b, sequence),
+                       trd_share_at(b, sequence));
 }
 
 // What the pass that combines does for a row of the result.

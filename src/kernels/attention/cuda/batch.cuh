@@ -40,6 +40,7 @@ INLINE uint32_t sequence_of_slot(const trd_batch &b, uint32_t slot)
 INLINE trd_work find_work(const trd_batch &batch, uint32_t group)
 {
     trd_batch b = attending_batch(batch);
-    uint32_t sequence = sequence_of_slot(b, trd_slot_of(b, group));
-    return trd_work_in(b, group, sequence, trd_sequence_at(b, sequence), trd_share_at(b, sequence));
+    uint32_t slot = trd_slot_of(b, group), sequence = sequence_of_slot(b, slot);
+    return trd_work_in(b, slot, group % b.kv_heads, sequence, trd_sequence_at(b, sequence),
+                       trd_share_at(b, sequence));
 }

@@ -72,7 +72,8 @@ struct Finder {
             s = {take(s.first_query), take(s.queries), take(s.first_key), take(s.keys)};
             own_share = {take(share.first_slot), take(share.first_partial), take(share.parts)};
         }
-        return trd_work_in(batch, group, own, s, own_share);
+        return trd_work_in(batch, trd_slot_of(batch, group), group % batch.kv_heads, own, s,
+                           own_share);
     }
 
     // The pass that combines needs the schedule.

@@ -24,7 +24,7 @@ INLINE trd_work work_at(const trd_hopper_params &params, uint32_t index)
     if (later % 2 && slot - share.first_slot < count)
         slot = 2 * share.first_slot + count - 1 - slot;
     uint32_t kv_head = band * params.band + index % params.band;
-    return trd_work_in(b, (b.slots - 1 - slot) * b.kv_heads + kv_head, sequence, s, share);
+    return trd_work_in(b, slot, kv_head, sequence, s, share);
 }
 
 // Each lane finds the tile of one round. One that sees no key still takes a step, over zeros.
