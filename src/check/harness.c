@@ -78,8 +78,7 @@ static trd_status list_variants(harness *h, const char *op, trd_error *error)
         if (!name[0])
             continue;
         trd_check_report report = {.op = op, .variant = name, .skipped = missing};
-        if (!TRD_PUSH(h->batch.variants,
-                      (trd_tally){.report = report, .forced = i ? name : NULL}))
+        if (!TRD_PUSH(h->batch.variants, (trd_tally){.report = report, .forced = i ? name : NULL}))
             return TRD_NO_MEMORY(error);
         h->batch.runnable += !missing;
     }
