@@ -28,8 +28,8 @@ typedef struct trd_variant {
     uint32_t groups_per_unit; // that keep the device busy, for an operator that splits its sums
     bool self_sufficient;     // the kernel can do the work of its prelude and postlude
     float edge_cost;          // how many times longer a tile takes that lacks rows, if it does
-    uint32_t least_rows;      // that a CPU kernel works on at a time, if that is more than 1
-    uint32_t cluster; // the most groups that can share the sum of a tile, and join it themselves
+    uint32_t cluster;   // the most groups that can share the sum of a tile, and join it themselves
+    int64_t least_rows; // that a CPU kernel works on at a time, if that is more than 1
     // Has the last word on the kernel's pass: its groups, its arguments and its extras.
     void (*adjust)(trd_pass *pass, const trd_caps *caps);
 } trd_variant;
