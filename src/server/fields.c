@@ -46,7 +46,7 @@ trd_form trd_form_of_body(trd_exchange *x)
 {
     trd_span json = trd_span_of(x->body.count ? x->body.items : "", x->body.count);
     trd_span_take(&json, trd_span_of_string("\xEF\xBB\xBF"));
-    json_error_t problem;
+    json_error_t problem = {0};
     if (check_brackets(x, json) &&
         trd_allocated(x, trd_json_parse(json.start, trd_span_length(json),
                                         JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &x->request,
