@@ -95,7 +95,8 @@ def test_each_allocation_of_a_download_fails_in_turn(faulty, subjects, tmp_path)
 
     def trial():
         status, printed, said = run()
-        return (printed != right if status == 0 else not re.search("memory|thread", said)) and said
+        if not (printed == right if status == 0 else re.search("memory|thread", said)):
+            return f"it ended with status {status}, and said: {said}"
 
     words = ["embed", "--device", "cpu", "--threads", 1, "-m", NAME, "a"]
     with contextlib.closing(hub), faulty("memory", *words, env=env) as process:
