@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 
 import pytest
 from mock_hub import NAME, WEIGHTS, MockHub
@@ -38,12 +37,8 @@ def hub(tiny, tmp_path, monkeypatch):
     hub.cache = tmp_path / "home/hub"
     hub.folder = hub.cache / "models--owner--model"
     hub.blob = hub.folder / "blobs" / hashlib.sha256(files[WEIGHTS]).hexdigest()
-    for name in list(os.environ):
-        if name.startswith(("HF_", "HUGGING", "TRANSFORMERS_")):
-            monkeypatch.delenv(name)
-    monkeypatch.setenv("HF_HOME", str(tmp_path / "home"))
+    hub.take_over(monkeypatch, tmp_path / "home")
     monkeypatch.setenv("HF_ENDPOINT", hub.url + "/")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
     yield hub
     hub.close()
 

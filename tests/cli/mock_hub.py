@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import threading
 from collections import namedtuple
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -52,6 +53,15 @@ class MockHub:
         for server in self.servers:
             server.hub = self
             threading.Thread(target=server.serve_forever, args=[0.005], daemon=True).start()
+
+    def take_over(self, monkeypatch, home):
+        """Replaces the user's own hub, cache and token for the rest of a test."""
+        for name in list(os.environ):
+            if name.startswith(("HF_", "HUGGING", "TRANSFORMERS_")):
+                monkeypatch.delenv(name)
+        monkeypatch.setenv("HF_HOME", str(home))
+        monkeypatch.setenv("HF_ENDPOINT", self.url)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
 
     def close(self):
         for server in self.servers:

@@ -1,7 +1,6 @@
 """A command gives its whole result, or a part of it and then a failure that says why."""
 
 import contextlib
-import os
 import re
 import shutil
 
@@ -78,15 +77,12 @@ def test_no_vulkan_device_is_left_out_of_the_list_for_lack_of_memory(faulty, tre
         process.sweep(trial)
 
 
-def test_each_allocation_of_a_download_fails_in_turn(faulty, subjects, tmp_path):
+def test_each_allocation_of_a_download_fails_in_turn(faulty, subjects, tmp_path, monkeypatch):
     folder, home = subjects["sharded"], tmp_path / "home"
     hub = MockHub(
         {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*.*")}
     )
-    env = {
-        name: None for name in os.environ if name.startswith(("HF_", "HUGGING", "TRANSFORMERS_"))
-    }
-    env |= {"HF_HOME": str(home), "HF_ENDPOINT": hub.url, "no_proxy": "127.0.0.1"}
+    hub.take_over(monkeypatch, home)
 
     def run():
         shutil.rmtree(home, ignore_errors=True)
@@ -99,7 +95,7 @@ def test_each_allocation_of_a_download_fails_in_turn(faulty, subjects, tmp_path)
             return f"it ended with status {status}, and said: {said}"
 
     words = ["embed", "--device", "cpu", "--threads", 1, "-m", NAME, "a"]
-    with contextlib.closing(hub), faulty("memory", *words, env=env) as process:
+    with contextlib.closing(hub), faulty("memory", *words) as process:
         status, right, said = run()
         assert status == 0, said
         process.sweep(trial)

@@ -217,16 +217,7 @@ def test_ctrl_c_stops_generating(generator, ctrl_c, monkeypatch):
 def hub(encoder, tmp_path, monkeypatch):
     paths = [path for path in encoder.rglob("*") if path.is_file()]
     hub = MockHub({str(path.relative_to(encoder)): path.read_bytes() for path in paths})
-    for name in [
-        name for name in os.environ if name.startswith(("HF_", "HUGGING", "TRANSFORMERS_"))
-    ]:
-        monkeypatch.delenv(name)
-    for name, value in {
-        "HF_HOME": tmp_path,
-        "HF_ENDPOINT": hub.url,
-        "no_proxy": "127.0.0.1",
-    }.items():
-        monkeypatch.setenv(name, str(value))
+    hub.take_over(monkeypatch, tmp_path)
     yield hub
     hub.close()
 
